@@ -9,21 +9,20 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from msgspec.structs import replace
 
 from sunup.errors import Conflict
-from sunup.home import Home
 from sunup.i18n import _
 from sunup.rules import admission
 from sunup.rules.payload import Payload
 from sunup.rules.runs import Status, Trigger, Wait
 from sunup.runs import starting
-from sunup.runs.attempts import REMOTE, Call, Result, RunSpec, Transport
+from sunup.runs.attempts import REMOTE, Call, Result, Transport
 from sunup.runs.driver import Driver, Outbox
 from sunup.runs.run import Activity, Effects, Now, Run, RunEnd, Stop
 from sunup.runs.state import Conclusion, Phase, RunState
+from sunup.scheduler import run_specs
 from sunup.scheduler.callees import Callees, FindCallee
 from sunup.scheduler.definitions import Definition, Definitions
 from sunup.scheduler.turn import Asked, Ended, Start, Turn
-from sunup.secrets import headers
-from sunup.store import history, pauses, replies, run_state, runs, secrets
+from sunup.store import history, pauses, replies, run_state, runs
 from sunup.store.database import Store
 from sunup.store.history import RunRow
 from sunup.workflow.outline import Outline
@@ -166,30 +165,11 @@ class ActiveRuns:
             self._stopping.add(row.id)
         else:
             self._turn.starts.append(Start(row, definition))
-        taken_up = self._earlier_run(row, definition)
+        earlier = run_specs.earlier_run(self._store, self.definitions, row, definition)
+        spec = run_specs.of_run(self._store, row, definition)
         self._add(row, definition, _PLAIN_STATE)
         self._driver.begin(
-            starting.new_run(
-                definition.plan_for(row.child_name), self._spec(row, definition), state, taken_up
-            ),
-            self._now,
-        )
-
-    def _earlier_run(self, row: RunRow, definition: Definition) -> starting.EarlierRun | None:
-        store = self._store
-        if (earlier := runs.last_with_steps(store, row)) is None:
-            return None
-        was = (
-            self.definitions.of(earlier)
-            if earlier.definition_id != definition.id and not row.child_name
-            else None
-        )
-        return starting.EarlierRun(
-            earlier.id,
-            run_state.rows_of(store, earlier),
-            run_state.memos_of(store, earlier),
-            runs.retry_from(store, row),
-            starting.earlier_names(was.plan.graph, definition.plan.graph) if was else None,
+            starting.new_run(definition.plan_for(row.child_name), spec, state, earlier), self._now
         )
 
     def stop(self, run_id: str, stop: Stop) -> None:
@@ -273,9 +253,8 @@ class ActiveRuns:
         row = row._replace(parent_id=caller.id, definition_id=definition.id)
         row = runs.add_running(self._store, row, call.shown_params)
         self._add(row, definition, _PLAIN_STATE)
-        return starting.new_run(
-            definition.plan_for(row.child_name), self._child_spec(caller, row, definition, state), state
-        )
+        spec = run_specs.of_child(self._store, caller.spec, row, definition, state)
+        return starting.new_run(definition.plan_for(row.child_name), spec, state)
 
     @property
     def _now(self) -> Now:
@@ -296,42 +275,16 @@ class ActiveRuns:
         self._places[row.project, row.queue] -= row.status is Status.RUNNING
         self._asking.discard(row.id)
 
-    def _spec(self, row: RunRow, definition: Definition) -> RunSpec:
-        spec = RunSpec(
-            row.id,
-            row.child_name or row.workflow,
-            definition.source,
-            row.trigger,
-            row.started_at or 0,
-            row.origin_id,
-        )
-        spec.scheduled_for, spec.document = row.scheduled_for, row.child_name
-        spec.secrets = secrets.encrypted(
-            self._store, row.project, definition.plan_for(row.child_name).secret_refs
-        )
-        if row.trigger is not Trigger.SCHEDULE:
-            payload = runs.payload_of(self._store, row)
-            spec.params, spec.variables = dict(payload.params), dict(payload.variables)
-            if request := payload.request:
-                spec.webhook_body = request.body
-                spec.webhook_headers = headers.unseal(Home(self._store.path.parent), request.sealed_headers)
-        return spec
-
-    def _child_spec(self, caller: Run, row: RunRow, definition: Definition, state: RunState) -> RunSpec:
-        call = Call(row.id, row.child_name or row.workflow, row.child_name is not None, state.params)
-        spec = starting.child_spec(caller.spec, call, definition.source, row.started_at or 0)
-        spec.secrets = secrets.encrypted(
-            self._store, row.project, definition.plan_for(row.child_name).secret_refs
-        )
-        return spec
-
     def _resumed(self, row: RunRow) -> Run | None:
         """None if its definition no longer loads, or if it was begun by a Sunup that kept no state."""
         state, definition = run_state.state_of(self._store, row), self.definitions.of(row)
         caller = self._driver.runs.get(row.parent_id or "")
         if definition is None or state.phase is Phase.DONE or (row.parent_id and caller is None):
             return None
-        spec = self._child_spec(caller, row, definition, state) if caller else self._spec(row, definition)
+        if caller:
+            spec = run_specs.of_child(self._store, caller.spec, row, definition, state)
+        else:
+            spec = run_specs.of_run(self._store, row, definition)
         rows, memos = run_state.rows_of(self._store, row), run_state.memos_of(self._store, row)
         try:
             run = Run(definition.plan_for(row.child_name), spec, state, rows, memos)
