@@ -9,6 +9,7 @@ from sunup.store import ledger
 from sunup.store.database import Store
 from tests.simulation import checks
 from tests.simulation.events import Eventful
+from tests.simulation.flood import Flood
 from tests.simulation.upheavals import Unsettled
 from tests.simulation.world import Traveller, World
 
@@ -29,10 +30,11 @@ def live(seed, world_type=None, tell=None):
     """One life, and what was wrong with it.
 
     Every fifth has a small cap on missed rows, to go past it often. Every tenth is spent travelling,
-    every fifth on events and waits, and three in ten on upheavals.
+    every tenth on a flooded queue, every fifth on events and waits, and three in ten on upheavals.
     """
     world_type = world_type or {
         7: Traveller,
+        5: Flood,
         3: Eventful,
         8: Eventful,
         0: Unsettled,
@@ -53,7 +55,9 @@ def live(seed, world_type=None, tell=None):
             faults = [
                 f"an engine failed: {call.kwargs['exc_info']!r}" for call in engine_log.error.call_args_list
             ]
-            return faults + list(world.faults() if world_type is Eventful else checks.complaints(world))
+            return faults + list(
+                world.faults() if world_type in (Eventful, Flood) else checks.complaints(world)
+            )
         finally:
             world.store.close()
             for line in world.story if tell else ():

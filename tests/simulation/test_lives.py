@@ -2,8 +2,11 @@ import pytest
 
 from sunup.rules.slot_calendar import SlotCalendar
 from sunup.scheduler import identity, project_moves, recovery
+from sunup.scheduler.prefetch import Prefetcher
 from sunup.store import set_aside, watches
+from sunup.worker.transports import lines
 from tests.simulation.events import Eventful
+from tests.simulation.flood import Flood
 from tests.simulation.life import live
 from tests.simulation.upheavals import Unsettled
 from tests.simulation.world import Traveller, World
@@ -102,3 +105,16 @@ def test_it_notices_a_file_whose_claim_is_not_kept_with_its_run(monkeypatch):
 def test_the_simulation_catches_an_engine_that_an_upheaval_upsets(monkeypatch, owner, function, complaint):
     monkeypatch.setattr(owner, function, lambda *_arguments, **_options: None)
     assert any(complaint in found for seed in range(100) for found in live(seed, Unsettled))
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "broken", "complaint"),
+    [
+        (lines, "HOLD_SECONDS", 60, "started long after"),
+        (lines, "_ends_its_run", bool, "on record as running"),
+        (Prefetcher, "holds", lambda *_queue: False, "started 2 times"),
+    ],
+)
+def test_the_simulation_catches_careless_prefetching(monkeypatch, owner, name, broken, complaint):
+    monkeypatch.setattr(owner, name, broken)
+    assert any(complaint in found for seed in range(50) for found in live(seed, Flood))

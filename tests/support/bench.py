@@ -1,7 +1,6 @@
 """The real engines, state machine and store, on a fake clock and with a worker that only pretends."""
 
 import os
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -15,7 +14,7 @@ from sunup.rules.admission import Surroundings
 from sunup.rules.ids import new_id
 from sunup.rules.runs import Status, Wait
 from sunup.rules.timeline import Moment
-from sunup.runs.attempts import Attempt, Call, Item, Job, Outcome, Result, StepValues, StepWait
+from sunup.runs.attempts import Call, Item, Job, Outcome, Result, StepValues, StepWait
 from sunup.scheduler import active_runs, outlining
 from sunup.scheduler.catalog import Catalog
 from sunup.scheduler.core import Core
@@ -25,6 +24,7 @@ from sunup.store import migrate
 from sunup.store.database import Store
 from sunup.triggers.events.claims import EventClaims
 from tests.support.daemon import instant, write_workflow
+from tests.support.fake_worker import FakeWorker
 
 
 class FakeClock:
@@ -90,67 +90,6 @@ class FaultyStore(Store):
         return self._checked(super().rows, sql, values)
 
 
-@dataclass
-class FakeAttempt:
-    attempt: Attempt
-    ends_at: float  # in awake time
-    result: Result
-
-
-class FakeWorker:
-    """The transport and its worker in one. Like the real one, it outlives the scheduler."""
-
-    def __init__(self, bench):
-        self.bench = bench
-        self.id = 1
-        self.attempts = {}
-        self.results = {}  # until they are acknowledged
-        self.unheard = []
-        self.begun = []
-
-    def assign(self, attempt):
-        return str(self.id)
-
-    def submit(self, worker, attempt):
-        assert worker == str(self.id)
-        seconds, result = self.bench.carry_out(attempt)
-        self.begun.append(attempt)
-        self.attempts[attempt.key] = FakeAttempt(attempt, self.bench.clock.awake_for + seconds, result)
-
-    def attach(self, attempts):
-        self.unheard = [
-            self.results.get(key)
-            or Result(key, Outcome.UNSTARTED if worker == str(self.id) else Outcome.LOST)
-            for key, worker in attempts.items()
-            if key not in self.attempts
-        ]
-
-    def cancel(self, key):
-        if (it := self.attempts.get(key)) and it.ends_at > self.bench.clock.awake_for + 1:
-            it.ends_at, it.result = self.bench.clock.awake_for + 1, Result(key, Outcome.CANCELLED)
-
-    def acknowledge(self, keys, ended_runs):
-        for key in keys:
-            self.results.pop(key, None)
-
-    def die(self):
-        self.id += 1
-        lost = [Result(key, Outcome.LOST, self.bench.clock.wall) for key in self.attempts]
-        self.results |= {result.key: result for result in lost}
-        self.unheard += lost
-        self.attempts = {}
-
-    def news(self):
-        clock = self.bench.clock
-        for key, it in list(self.attempts.items()):
-            if it.ends_at <= clock.awake_for + 1e-6:
-                it.result.at = clock.wall - (clock.awake_for - it.ends_at)
-                self.results[key] = self.attempts.pop(key).result
-                self.unheard.append(it.result)
-        news, self.unheard = self.unheard, []
-        return news
-
-
 class InlineParser:
     """What the daemon's child process does. Its answers are kept, since tests use the same few texts."""
 
@@ -212,6 +151,7 @@ class Bench:
 
     def kill_daemon(self):
         self.core = None
+        self.worker.hang_up()
 
     def crash(self):
         """The daemon and its worker both."""
@@ -242,6 +182,8 @@ class Bench:
         self.next_at = turn.next_at
         for start in turn.starts:
             self.launch(start)
+        for ended in turn.ended:  # a prefetched run may begin and end between two turns
+            self.running.pop(ended.run.id, None)
         self.send(turn.outbox)
         return turn
 
@@ -253,6 +195,8 @@ class Bench:
 
     def send(self, outbox):
         outbox.send(self.worker)
+        if outbox.prefetches and self.worker.move_lines():
+            self.next_at = self.clock.wall
 
     def carry_out(self, attempt):
         """How long it takes, and its result."""

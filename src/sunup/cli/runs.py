@@ -254,7 +254,7 @@ def _cancel_runs(context: Context, text: str, *, every: bool, as_json: bool) -> 
 
 
 def _say_cancelled(context: Context, run: RunRow) -> None:
-    if not run.started_at:
+    if not (run.started_at or run.status.active):
         output.say(_("Run {id} was taken out of the queue.", id=run.id))
     elif not run.status.active:
         output.say(_("Run {id} has stopped.", id=run.id))

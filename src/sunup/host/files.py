@@ -58,6 +58,28 @@ def flush(path: Path) -> None:
         os.fsync(file.fileno())
 
 
+def flush_fully(path: Path) -> None:
+    """As SQLite does for a commit. On macOS, `fsync` leaves the data in the drive's own cache."""
+    with path.open("r+b", buffering=0) as file:
+        if sys.platform == "darwin":
+            import fcntl
+
+            with suppress(OSError):  # not every file system has it
+                fcntl.fcntl(file, fcntl.F_FULLFSYNC)
+                return
+        os.fsync(file.fileno())
+
+
+def flush_folder(folder: Path) -> None:
+    """Have a rename in it written to its disk. Windows can't be asked to, and nor can some file systems."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def allow_removal(paths: Iterable[Path]) -> None:
     """Windows alone refuses to remove a read-only file."""
     if sys.platform == "win32":

@@ -168,6 +168,7 @@ class Outcome(StrEnum):
     INTERRUPTED = "interrupted"  # its worker was told to stop
     LOST = "lost"  # its worker died, and nobody knows how far it got
     UNSTARTED = "unstarted"  # it is certain that no worker began it, or ever will
+    STARTED = "started"  # a prefetched attempt has begun, and its real result follows
 
 
 class Again(StrEnum):
@@ -180,6 +181,7 @@ class Result(Data):
     outcome: Outcome
     at: float = 0  # when it ended or, if it was lost, was last known to be alive
     error: str | None = None
+    started_at: float | None = None  # of a prefetched attempt
     covered: bool = False  # by its continue_on
     again: Again | None = None  # what the step's own policies ask for, after `delay` seconds
     delay: float = 0
@@ -196,8 +198,23 @@ class Result(Data):
     machine: str = ""  # that carried it out, unless it was the device
 
 
+class Prefetch(Data):
+    """Queued runs for a worker to start by itself, in order, each as a place in their queue comes free."""
+
+    project: str
+    queue: str
+    places: int  # that it may keep filled. With none, it gives back all that it holds, as UNSTARTED.
+    busy: list[str] = []  # the keys of the attempts that have those places. If one succeeds, its run is over.
+    attempts: list[Attempt] = []  # one for each run. They go behind those that it holds.
+
+
 def run_of(key: str) -> str:
     return key.partition(".")[0]
+
+
+def prefetch_key(run_id: str) -> str:
+    """Of its only step's attempt number 0. All other attempts count from 1."""
+    return f"{run_id}.1.0"
 
 
 class Transport(Protocol):
@@ -208,6 +225,9 @@ class Transport(Protocol):
 
     def submit(self, worker: str, attempt: Attempt) -> None:
         """Start it, at most once."""
+
+    def prefetch(self, worker: str, order: Prefetch) -> None:
+        """The worker has each start on disk before it makes it."""
 
     def attach(self, attempts: Mapping[str, str]) -> None:
         """Follow attempts that an earlier scheduler submitted, or was about to. It maps keys to workers."""

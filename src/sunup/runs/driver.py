@@ -17,7 +17,7 @@ from sunup.errors import StoreUnavailable, SunupError
 from sunup.i18n import _
 from sunup.rules.runs import Status, Wait
 from sunup.runs import machine
-from sunup.runs.attempts import Attempt, Call, Outcome, Result, Transport, run_of
+from sunup.runs.attempts import Attempt, Call, Outcome, Prefetch, Result, Transport, run_of
 from sunup.runs.machine import Admitted, Called, ChildActivity, Due, Event
 from sunup.runs.placement import selector_of
 from sunup.runs.run import Activity, Effects, Now, Run, RunEnd, Stop
@@ -45,6 +45,7 @@ class Outbox(Struct):
     """What workers are to be told, but only once the records are safe."""
 
     attempts: dict[str, tuple[str, Attempt]] = {}  # by key, each with its worker
+    prefetches: list[tuple[str, Prefetch]] = []  # likewise
     cancels: list[str] = []
     recorded: list[str] = []  # the keys of results
     ended_runs: list[str] = []
@@ -52,6 +53,8 @@ class Outbox(Struct):
     def send(self, transport: Transport) -> None:
         for worker, attempt in self.attempts.values():
             transport.submit(worker, attempt)
+        for worker, order in self.prefetches:
+            transport.prefetch(worker, order)
         for key in self.cancels:
             transport.cancel(key)
         if self.recorded or self.ended_runs:
@@ -88,6 +91,13 @@ class Driver:
         self.runs[run.id] = run
         self._save(run, _guarded(run, now, machine.begin))
 
+    def adopt(self, run: Run, now: Now, worker: str) -> None:
+        """Begin a prefetched run, whose first attempt that worker has already started."""
+        self.runs[run.id] = run
+        effects = _guarded(run, now, machine.begin)
+        effects.attempts, run.step(1).worker = [], worker
+        self._save(run, effects)
+
     def resume(self, run: Run) -> None:
         self.runs[run.id] = run
         self._follow(run, machine.resume(run))
@@ -98,8 +108,9 @@ class Driver:
 
     def post_results(self, results: Iterable[Result]) -> None:
         for result in results:
-            self.post(run_of(result.key), result)
-            self._outbox.recorded.append(result.key)
+            if result.outcome is not Outcome.STARTED:
+                self.post(run_of(result.key), result)
+                self._outbox.recorded.append(result.key)
 
     def admit(self, run_id: str, now: Now) -> None:
         """Let a parked run go on."""

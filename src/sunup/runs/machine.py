@@ -184,7 +184,7 @@ def _hand_to_node(run: Run, node: Node, result: Result) -> None:
         if isinstance(node, StepRecord):
             steps.never_began(run, node)
         _halt(run)
-    elif outcome is Outcome.UNSTARTED and isinstance(node, StepRecord) and node.serial == 1:
+    elif outcome is Outcome.UNSTARTED and isinstance(node, StepRecord) and node.serial == node.attempts == 1:
         steps.never_began(run, node)
     elif isinstance(node, StepRecord):
         state.set_up = True

@@ -49,3 +49,12 @@ class Plan(NamedTuple):
     selector: Mapping[str, str] | None
     max_active_steps: int
     delay: float
+
+    @property
+    def is_one_attempt(self) -> bool:
+        """If all goes well, its run is a single attempt on the device, with no time limit to count."""
+        step, *more = self.graph.steps.values()
+        before_or_after = self.has_preconditions or self.evaluates or self.handlers or self.needs_clean_up
+        return step.shape is Shape.PLAIN and not (
+            more or before_or_after or self.timeout or self.selector or step.selector
+        )

@@ -9,9 +9,10 @@ import msgspec
 
 from sunup.i18n import _
 from sunup.rules.runs import Status, StepStatus, Trigger
-from sunup.runs.attempts import Call, RunSpec, WorkflowText
+from sunup.runs import machine
+from sunup.runs.attempts import Attempt, Call, RunSpec, WorkflowText
 from sunup.runs.plan import GraphPlan, Plan, StepPlan
-from sunup.runs.run import Run
+from sunup.runs.run import Now, Run
 from sunup.runs.state import GOOD, Conclusion, Row, RunState, StepRecord
 
 _NUMBERED = re.compile(r"_\d+$")
@@ -46,6 +47,18 @@ def new_run(plan: Plan, spec: RunSpec, state: RunState, earlier: EarlierRun | No
         state.earlier_id = earlier.id
         _check_outputs(plan.graph, kept, state)
     return Run(plan, spec, state, rows, dict(earlier.memos) if earlier else {})
+
+
+def prefetched_run(plan: Plan, spec: RunSpec, state: RunState) -> Run:
+    """Its first attempt will have `prefetch_key`, which it can't have again if the worker gives it back."""
+    run = new_run(plan, spec, state)
+    run.step(1).serial = -1
+    return run
+
+
+def prefetched_attempt(plan: Plan, spec: RunSpec) -> Attempt:
+    """What that run will begin with. Its plan is one attempt, which is the same whenever it begins."""
+    return machine.begin(prefetched_run(plan, spec, RunState()), Now(0, 0)).attempts[0]
 
 
 def child_spec(caller: RunSpec, call: Call, source: WorkflowText, now: float) -> RunSpec:

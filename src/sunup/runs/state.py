@@ -26,7 +26,7 @@ class Node(Data, kw_only=True):
     number: int = 0  # unique in the run
     job: Job | None = None  # of the attempt under way
     worker: str = ""  # that has it
-    serial: int = 0  # how many attempts it has had, of any job
+    serial: int = 0  # of its latest attempt, of any job
     machine: str = ""  # that carried out its last one, unless it was the device
     halting: bool = False  # it has been told to stop
 

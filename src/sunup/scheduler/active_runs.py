@@ -3,7 +3,7 @@
 All that it holds is in the store too, and is read from it again after a restart or a failed turn.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from sunup.rules import admission
 from sunup.rules.payload import Payload
 from sunup.rules.runs import Status, Trigger, Wait
 from sunup.runs import starting
-from sunup.runs.attempts import REMOTE, Call, Result, Transport
+from sunup.runs.attempts import REMOTE, Call, Job, Result, Transport, prefetch_key
 from sunup.runs.driver import Driver, Outbox
 from sunup.runs.run import Activity, Effects, Now, Run, RunEnd, Stop
 from sunup.runs.state import Conclusion, Phase, RunState
@@ -22,7 +22,7 @@ from sunup.scheduler import run_specs
 from sunup.scheduler.callees import Callees, FindCallee
 from sunup.scheduler.definitions import Definition, Definitions
 from sunup.scheduler.turn import Asked, Ended, Start, Turn
-from sunup.store import history, pauses, replies, run_state, runs
+from sunup.store import history, pauses, queues, replies, run_state, runs
 from sunup.store.database import Store
 from sunup.store.history import RunRow
 from sunup.workflow.outline import Outline
@@ -31,8 +31,8 @@ _PLAIN_STATE = RunState()
 
 
 def open_attempts(store: Store) -> dict[str, str]:
-    """The worker of each attempt that the store has as under way, by key."""
-    attempts = {}
+    """The worker of each attempt that the store has as under way or prefetched, by key."""
+    attempts = {prefetch_key(row.id): row.prefetched_by or "" for row in queues.prefetched(store)}
     for row in history.under_way(store):
         attempts.update(run_state.open_attempts(store, row))
         # Begun by a Sunup that had no workers. An attempt with none is found lost, and its processes are ended.
@@ -69,7 +69,7 @@ class ActiveRuns:
         self._driver = Driver(self, transport)
         self._active: dict[str, _Active] = {}
         self._by_workflow: dict[int, dict[str, RunRow]] = {}
-        self._places: Counter[tuple[str, str | None]] = Counter()
+        self._places: dict[tuple[str, str | None], set[str]] = defaultdict(set)  # who has them, by queue
         self._stopping: set[str] = set()  # on request
         self._asking: set[str] = set()  # the runs that wait for a person
 
@@ -77,7 +77,7 @@ class ActiveRuns:
 
     def __len__(self) -> int:
         """Without those that are parked."""
-        return self._places.total()
+        return sum(map(len, self._places.values()))
 
     def rows(self) -> list[RunRow]:
         return [active.row for active in self._active.values()]
@@ -107,7 +107,13 @@ class ActiveRuns:
         return self.outermost(row.parent_id) if row.parent_id in self._active and row.parent_id else row
 
     def places_taken(self, project: str, queue: str) -> int:
-        return self._places[project, queue]
+        return len(self._places[project, queue])
+
+    def last_attempts(self, project: str, queue: str) -> list[str]:
+        """The keys of the attempts whose success would end a run that has a place in this queue."""
+        holders = (self._driver.runs[run_id] for run_id in sorted(self._places[project, queue]))
+        nodes = ((run.id, node) for run in holders if run.plan.is_one_attempt for node in run.attempting())
+        return [node.key_in(run_id) for run_id, node in nodes if node.job is Job.STEP]
 
     def is_ending(self, run: RunRow) -> bool:
         """It or its caller has been stopped or cut off, so a slot waits for it and isn't missed because of it."""
@@ -172,6 +178,19 @@ class ActiveRuns:
             starting.new_run(definition.plan_for(row.child_name), spec, state, earlier), self._now
         )
 
+    def adopt(self, row: RunRow, worker: str) -> None:
+        """For a row that has just been marked as running, because a worker has started it."""
+        definition = self.definitions.of(row)
+        if definition is None or not definition.plan.is_one_attempt:  # a newer Sunup reads it otherwise
+            self._driver.cancel([prefetch_key(row.id)])
+            self._close_cut_off(row)
+            return
+        self._turn.starts.append(Start(row, definition))
+        state = RunState(will_retry=admission.retries_left(definition.outline, row.attempt))
+        run = starting.prefetched_run(definition.plan, run_specs.of_run(self._store, row, definition), state)
+        self._add(row, definition, _PLAIN_STATE)
+        self._driver.adopt(run, self._now._replace(wall=run.spec.started_at), worker)
+
     def stop(self, run_id: str, stop: Stop) -> None:
         """It takes effect at the next `advance`."""
         if stop.status is Status.ABORTED:
@@ -207,10 +226,10 @@ class ActiveRuns:
         calling = self._active[caller.id]
         row, causes = calling.row, runs.causes_of(self._store, calling.row)
         if call.is_document:
-            queues = dict(calling.definition.outline.document_queues)
-            workflow_id, queue = row.workflow_id, queues[call.name]
+            documents = dict(calling.definition.outline.document_queues)
+            workflow_id, queue = row.workflow_id, documents[call.name]
             # Documents share their file's id, so a circle among them shows as that id again and again.
-            endless = causes.count(workflow_id) > len(queues)
+            endless = causes.count(workflow_id) > len(documents)
         elif (loaded := self._callees.find(self._turn, row.project, call)) and loaded.outline:
             workflow_id, queue = loaded.row.id, loaded.outline.queue
             endless = workflow_id in causes
@@ -266,13 +285,14 @@ class ActiveRuns:
 
     def _index(self, row: RunRow) -> None:
         self._by_workflow.setdefault(row.workflow_id, {})[row.id] = row
-        self._places[row.project, row.queue] += row.status is Status.RUNNING
+        if row.status is Status.RUNNING:
+            self._places[row.project, row.queue].add(row.id)
         if row.waiting_for is Wait.PERSON:
             self._asking.add(row.id)
 
     def _remove(self, row: RunRow) -> None:
         del self._by_workflow[row.workflow_id][row.id]
-        self._places[row.project, row.queue] -= row.status is Status.RUNNING
+        self._places[row.project, row.queue].discard(row.id)
         self._asking.discard(row.id)
 
     def _resumed(self, row: RunRow) -> Run | None:

@@ -20,6 +20,7 @@ from sunup.scheduler.engine_state import SchedulerState
 from sunup.scheduler.engines import PartFailed, ProjectEngines, Supervised, Supervisors
 from sunup.scheduler.loaded_workflow import LoadedWorkflow
 from sunup.scheduler.outline_catalog import OutlineCatalog
+from sunup.scheduler.prefetch import Prefetcher
 from sunup.scheduler.project_files import ProjectFiles
 from sunup.scheduler.timekeeper import Timekeeper
 from sunup.scheduler.turn import Turn
@@ -159,6 +160,7 @@ class Core:
         if not self._offset_saved:
             timeline.save_awake_offset(self._store, self._boot_id, self._awake_offset)
         running.begin_turn(turn, self._results)
+        engines.prefetcher.take_results(turn, self._results)
         running.advance()
         if self._closed_at is None:
             engines.schedule(turn, self._changed_projects)
@@ -167,6 +169,7 @@ class Core:
         if self._closed_at is None:
             engines.dispatch(turn)
         turn.outbox = running.end_turn()
+        turn.outbox.prefetches = engines.prefetcher.take_orders()
         return turn
 
     def _apply_stops(self, turn: Turn, engines: ProjectEngines) -> None:
@@ -199,7 +202,8 @@ class Core:
             self._boot_id,
             self._timekeeper.since_wake,
         )
-        return ProjectEngines(shared, self._supervisors, self._files_of)
+        prefetcher = Prefetcher(self._store, running, self._transport)
+        return ProjectEngines(shared, prefetcher, self._supervisors, self._files_of)
 
     def _call_participants(self, turn: Turn) -> None:
         for take_turn, supervisor in self._participants:

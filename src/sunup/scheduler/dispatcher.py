@@ -7,6 +7,7 @@ from sunup.scheduler import backlog
 from sunup.scheduler.engine import Engine
 from sunup.scheduler.engine_state import SchedulerState
 from sunup.scheduler.loaded_workflow import LoadedWorkflow
+from sunup.scheduler.prefetch import Prefetcher
 from sunup.scheduler.turn import Turn
 from sunup.store import queues, runs, workflows
 from sunup.store.history import RunRow
@@ -18,8 +19,9 @@ _FOR_EVERY_RUN = (Wait.MAINS, Wait.DRIVE)
 
 
 class Dispatcher:
-    def __init__(self, shared: SchedulerState) -> None:
+    def __init__(self, shared: SchedulerState, prefetcher: Prefetcher) -> None:
         self._shared = shared
+        self._prefetcher = prefetcher
         self._occupied: dict[str, set[str]] = {}
         self._seen_seq = queues.last_seq(shared.store)
         for project, queue in queues.occupied(shared.store):
@@ -46,7 +48,10 @@ class Dispatcher:
         for run in queues.waiting_on_time(self._shared.store, project):
             self._try(turn, engine, run, set())
         for queue in sorted(self._occupied[project]):
-            self._fill(turn, engine, queue)
+            if not self._prefetcher.holds(project, queue):
+                self._fill(turn, engine, queue)
+            if queue in self._occupied[project]:
+                self._prefetcher.top_up(turn, engine, queue)
 
     def _fill(self, turn: Turn, engine: Engine, queue: str) -> None:
         state, shared = engine.state, self._shared

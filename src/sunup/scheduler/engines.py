@@ -18,6 +18,7 @@ from sunup.scheduler.catalog import FolderUnreadable
 from sunup.scheduler.dispatcher import Dispatcher
 from sunup.scheduler.engine import Engine
 from sunup.scheduler.engine_state import SchedulerState
+from sunup.scheduler.prefetch import Prefetcher
 from sunup.scheduler.project_files import ProjectFiles
 from sunup.scheduler.reader import not_answering
 from sunup.scheduler.turn import Ended, Turn
@@ -85,13 +86,18 @@ class ProjectEngines:
     """All that it holds comes from the store and the files, so that it can be dropped after a failed turn."""
 
     def __init__(
-        self, shared: SchedulerState, supervisors: Supervisors, files_of: Callable[[str], ProjectFiles]
+        self,
+        shared: SchedulerState,
+        prefetcher: Prefetcher,
+        supervisors: Supervisors,
+        files_of: Callable[[str], ProjectFiles],
     ) -> None:
         self._files_of = files_of
         self.shared = shared
+        self.prefetcher = prefetcher
         self.by_project: dict[str, Engine] = {}
         self._supervisors = supervisors
-        self._dispatcher = Dispatcher(shared)
+        self._dispatcher = Dispatcher(shared, prefetcher)
         self._rows: dict[str, ProjectRow] = {}
         self._reviewed_at = -math.inf
         self._renamed = False
@@ -157,13 +163,16 @@ class ProjectEngines:
         engine = self.by_project.get(run.project)
         if run.status is Status.RUNNING:
             return True
-        if not (engine and engine.state.active and run.queue):
+        if not (engine and engine.state.active and run.queue) or self.prefetcher.holds(
+            run.project, run.queue
+        ):
             return False
         return self.shared.running.places_taken(run.project, run.queue) < engine.state.settings.queue_size(
             run.queue
         )
 
     def dispatch(self, turn: Turn) -> None:
+        self.prefetcher.note_ended(turn)
         for name in self._dispatcher.projects_with_waiting_runs():
             if (engine := self.by_project.get(name)) and engine.state.active:
                 with self._supervisors[name]:

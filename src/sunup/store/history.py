@@ -41,6 +41,7 @@ class RunRow(NamedTuple):
     child_name: str | None
     stop_requested: int
     definition_id: int | None
+    prefetched_by: str | None  # the worker that may start it while it is queued; empty once it gave it back
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ SELECT = (
     "seq, runs.id, runs.project, "
     "(SELECT name FROM workflows WHERE workflows.id = workflow_id), workflow_id, at, scheduled_for, queue, "
     "not_before, started_at, finished_at, error, caught_up_by, retry_of, attempt, coalesce(origin_id, runs.id), "
-    "parent_id, child_name, stop_requested, definition_id FROM runs"
+    "parent_id, child_name, stop_requested, definition_id, prefetched_by FROM runs"
 )
 
 

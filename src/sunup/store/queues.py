@@ -39,6 +39,22 @@ def waiting_in(
     )
 
 
+def prefetched(store: Store) -> list[RunRow]:
+    """The queued runs that a worker holds, and may have started."""
+    return history.select(
+        store, "INDEXED BY queued_runs WHERE status = 'queued' AND prefetched_by != '' ORDER BY +seq"
+    )
+
+
+def has_stop_request(store: Store, project: str, queue: str, until_seq: int) -> bool:
+    """Whether a run at the front of this queue has been cancelled while a worker held it."""
+    sql = (
+        "SELECT 1 FROM runs INDEXED BY queued_runs WHERE status = 'queued' AND project = ? AND queue = ? "
+        "AND seq <= ? AND stop_requested LIMIT 1"
+    )
+    return bool(store.value(sql, (project, queue, until_seq)))
+
+
 def set_all_waiting(store: Store, run: RunRow, waiting_for: Wait | None) -> None:
     """For this run, and those of its workflow behind it."""
     store.execute(

@@ -132,10 +132,30 @@ _BLANK = RunRow._make([None] * len(RunRow._fields))._replace(
 
 def start(store: Store, run: RunRow, definition_id: int | None, now: float) -> RunRow:
     store.execute(
-        "UPDATE runs SET status = 'running', started_at = ?, definition_id = ?, waiting_for = NULL WHERE seq = ?",
+        "UPDATE runs SET status = 'running', started_at = ?, definition_id = ?, waiting_for = NULL, "
+        "prefetched_by = NULL WHERE seq = ?",
         (now, definition_id, run.seq),
     )
-    return run._replace(status=Status.RUNNING, started_at=now, definition_id=definition_id, waiting_for=None)
+    return run._replace(
+        status=Status.RUNNING,
+        started_at=now,
+        definition_id=definition_id,
+        waiting_for=None,
+        prefetched_by=None,
+    )
+
+
+def prefetch(store: Store, run: RunRow, definition_id: int, worker: str) -> RunRow:
+    store.execute(
+        "UPDATE runs SET definition_id = ?, prefetched_by = ? WHERE seq = ?", (definition_id, worker, run.seq)
+    )
+    return run._replace(definition_id=definition_id, prefetched_by=worker)
+
+
+def take_back(store: Store, run: RunRow) -> bool:
+    """For a prefetched run that never started. True if it has been cancelled meanwhile."""
+    sql = "UPDATE runs SET definition_id = NULL, prefetched_by = '' WHERE seq = ? RETURNING stop_requested"
+    return bool(store.value(sql, (run.seq,)))
 
 
 def set_waiting(store: Store, run: RunRow, waiting_for: Wait | None) -> None:

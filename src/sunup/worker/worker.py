@@ -1,7 +1,7 @@
 """Carrying out attempts, many at a time, and reporting one result for each."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 
 from sunup.errors import SunupError
@@ -29,10 +29,11 @@ class Worker:
         self._report = report
         self._cancelled: dict[str, Outcome] = {}
 
-    def submit(self, attempt: Attempt) -> None:
+    def submit(self, attempt: Attempt, on_record: Awaitable[bool] | None = None) -> None:
+        """With `on_record`, it first waits to hear that its start is on disk, and otherwise never starts."""
         # Until the attempt says otherwise: a task that is cancelled at once never runs a line.
         result = Result(attempt.key, Outcome.CANCELLED)
-        task = self.attempts[attempt.key] = asyncio.create_task(self._carry_out(attempt, result))
+        task = self.attempts[attempt.key] = asyncio.create_task(self._carry_out(attempt, result, on_record))
         task.add_done_callback(lambda _task: self._ended(result))
 
     def cancel(self, key: str, outcome: Outcome = Outcome.CANCELLED) -> None:
@@ -56,7 +57,10 @@ class Worker:
         result.at = self.machine.clock.now()
         self._report(result)
 
-    async def _carry_out(self, attempt: Attempt, result: Result) -> None:
+    async def _carry_out(self, attempt: Attempt, result: Result, on_record: Awaitable[bool] | None) -> None:
+        if on_record and not await on_record:
+            result.outcome = Outcome.UNSTARTED
+            return
         ATTEMPT_KEY.set(attempt.key)
         context, failure = None, Outcome.NOT_SET_UP
         try:

@@ -71,7 +71,7 @@ def test_schedule(context: Context, file: WorkflowFile) -> RunRow:
 
 
 def cancel(context: Context, run_id: str) -> RunRow:
-    """A queued run is taken out at once. A running one is asked to stop, and is returned still running."""
+    """A queued run is taken out at once. One that a worker has is asked to stop, and is returned still active."""
     store = context.store
     with store.write():
         run = history_actions.find(context, run_id)
@@ -93,7 +93,7 @@ def cancel_each(context: Context, chosen: Sequence[RunRow]) -> list[RunRow]:
 
 
 def _cancel(context: Context, run: RunRow) -> None:
-    if run.status.under_way:
+    if run.status.under_way or run.prefetched_by:
         runs.request_stop(context.store, run)
         return
     runs.finish(context.store, run, Status.ABORTED, context.clock.now(), _("Cancelled."))

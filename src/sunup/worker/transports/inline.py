@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from sunup.i18n import _
-from sunup.runs.attempts import Attempt, Outcome, Result
+from sunup.runs.attempts import Attempt, Outcome, Prefetch, Result
 from sunup.worker.request import Machine
 from sunup.worker.worker import Worker
 
@@ -25,6 +25,9 @@ class InlineTransport:
             self._report(Result(attempt.key, Outcome.NOT_SET_UP, error=error))
         else:
             self.worker.submit(attempt)
+
+    def prefetch(self, worker: str, order: Prefetch) -> None:
+        raise AssertionError("a file that is tried out joins no queue")
 
     def attach(self, attempts: Mapping[str, str]) -> None:
         assert not attempts, "this worker ends with its caller, so there is no earlier one"

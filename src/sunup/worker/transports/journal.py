@@ -7,7 +7,6 @@ before it takes any attempt.
 
 import hashlib
 import io
-import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,9 +15,9 @@ from msgspec import Struct
 
 from sunup.home import Home
 from sunup.host import process_start
-from sunup.host.files import write_atomically
+from sunup.host.files import flush_folder, flush_fully, write_atomically
 from sunup.rules.ids import new_id
-from sunup.runs.attempts import Outcome, Result
+from sunup.runs.attempts import Outcome, Result, prefetch_key, run_of
 from sunup.runs.encoding import Data, decode, encode
 
 PROTOCOL = 1  # changes only when an older worker would misread a scheduler's orders
@@ -88,16 +87,21 @@ class Journal(Struct):
             and process_start.started_at(address.pid) == address.started
         )
 
+    def has_ended(self, key: str) -> bool:
+        return key in self.results and self.results[key].outcome is not Outcome.STARTED
+
     def fate_of(self, key: str) -> Result:
         """Once the worker has gone. In any doubt the attempt is lost, and so is never started again."""
-        if key in self.results:
+        if self.has_ended(key):
             return self.results[key]
-        never_came_up = self.exists and self.address is None
-        return Result(
-            key,
-            Outcome.UNSTARTED if self.here and (self.left or never_came_up) else Outcome.LOST,
-            self.alive_at,
-        )
+        if start := self.results.get(key):
+            return Result(key, Outcome.LOST, self.alive_at, started_at=start.started_at)
+        if key == prefetch_key(run_of(key)):  # its start would be here, even after a power cut
+            unstarted = self.exists
+        else:
+            never_came_up = self.exists and self.address is None
+            unstarted = self.here and (self.left or never_came_up)
+        return Result(key, Outcome.UNSTARTED if unstarted else Outcome.LOST, self.alive_at)
 
 
 def read(home: Home, worker_id: str, place: str) -> Journal:
@@ -156,10 +160,18 @@ class JournalWriter:
         if self.behind:
             self._rewrite(now)
 
-    def sync(self) -> None:
-        with suppress(OSError):
-            if self._file:
-                os.fsync(self._file.fileno())
+    def sync(self) -> bool:
+        """True if all that it was given before would outlast a power cut. It may be called from a thread."""
+        if self.behind:
+            return False
+        try:
+            flush_fully(self._path)
+        except FileNotFoundError:  # as when the data folder was deleted. Waiting for room wouldn't help.
+            return False
+        except OSError:
+            self.behind = True  # the OS may have dropped what it couldn't write, so all is written again
+            return False
+        return True
 
     def close(self) -> None:
         self._append(JournalLine(left=True))
@@ -171,7 +183,8 @@ class JournalWriter:
         data = encode(line) + b"\n"
         try:
             self._file = self._file or io.FileIO(self._path, "a")
-            self.behind = self._file.write(data) != len(data)
+            if self._file.write(data) != len(data):
+                self.behind = True
         except OSError:
             self.behind = True
         self._size += len(data)
@@ -181,6 +194,9 @@ class JournalWriter:
         self._close_file()
         try:
             write_atomically(self._path, data)
+            flush_folder(
+                self._path.parent
+            )  # or a power cut could bring back the old file, without later starts
         except OSError:
             self.behind = True
         else:

@@ -22,7 +22,7 @@ from sunup.host.channel import Channel, FrameKind
 from sunup.host.clock import Clock, SystemClock
 from sunup.host.presence import LOOPBACK
 from sunup.i18n import _
-from sunup.runs.attempts import REMOTE, Attempt, Outcome, Result, RunSpec, WorkflowText, run_of
+from sunup.runs.attempts import REMOTE, Attempt, Outcome, Prefetch, Result, RunSpec, WorkflowText, run_of
 from sunup.runs.encoding import decode, encode
 from sunup.worker.settings import WorkerSettings
 from sunup.worker.transports import journal
@@ -102,9 +102,17 @@ class LocalTransport:
 
     def submit(self, worker: str, attempt: Attempt) -> None:
         link = self._links[worker]
+        link.orders.submit.append(self._hand_over(link, attempt))
+
+    def prefetch(self, worker: str, order: Prefetch) -> None:
+        link = self._links[worker]
+        attempts = [self._hand_over(link, attempt) for attempt in order.attempts]
+        link.orders.prefetch.append(replace(order, attempts=attempts))
+
+    def _hand_over(self, link: _Link, attempt: Attempt) -> Attempt:
         link.keys.add(attempt.key)
         self._holders[attempt.key] = link
-        link.orders.submit.append(replace(attempt, run=link.without_texts(attempt.run)))
+        return replace(attempt, run=link.without_texts(attempt.run))
 
     def attach(self, attempts: Mapping[str, str]) -> None:
         for worker_id in {*attempts.values(), *journal.worker_ids(self._home)} - self._links.keys():
@@ -289,7 +297,7 @@ def is_under_way(home: Home, attempts: Mapping[str, str]) -> bool:
     """Whether a worker is still at one of these."""
     alive = {worker_id: found for worker_id, found in _journals(home).items() if found.may_be_alive}
     return any(
-        worker_id in alive and key not in alive[worker_id].results for key, worker_id in attempts.items()
+        worker_id in alive and not alive[worker_id].has_ended(key) for key, worker_id in attempts.items()
     )
 
 

@@ -1,6 +1,6 @@
 """What a scheduler says to a local worker. The worker answers with lists of results."""
 
-from sunup.runs.attempts import Attempt, WorkflowText
+from sunup.runs.attempts import Attempt, Prefetch, WorkflowText
 from sunup.runs.encoding import Data
 from sunup.worker.settings import WorkerSettings
 
@@ -19,4 +19,5 @@ class Orders(Data):
     cancel: list[str] = []
     acknowledge: list[str] = []
     release: list[str] = []  # runs that have ended
+    prefetch: list[Prefetch] = []
     quit: bool = False  # as with SIGTERM

@@ -6,7 +6,7 @@ Nothing of Temporal's is imported until the device has been connected to a serve
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from sunup.runs.attempts import REMOTE, Attempt, Outcome, Result
+from sunup.runs.attempts import REMOTE, Attempt, Outcome, Prefetch, Result
 from sunup.worker.transports.local import LocalTransport
 
 if TYPE_CHECKING:
@@ -51,6 +51,9 @@ class Router:
             self.remote.submit(attempt)
         else:
             self._unsent[attempt.key] = attempt
+
+    def prefetch(self, worker: str, order: Prefetch) -> None:
+        self.local.prefetch(worker, order)
 
     def attach(self, attempts: Mapping[str, str]) -> None:
         """Before `connect`."""

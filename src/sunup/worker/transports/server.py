@@ -11,6 +11,8 @@ import signal
 import socket
 import sys
 import threading
+from collections.abc import Awaitable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,6 +28,7 @@ from sunup.worker.settings import WorkerSettings
 from sunup.worker.spare_folders import SpareFolders
 from sunup.worker.transports import journal
 from sunup.worker.transports.journal import JournalWriter, WorkerAddress
+from sunup.worker.transports.lines import Lines
 from sunup.worker.transports.orders import SCHEDULER, WORKER, Orders
 from sunup.worker.worker import Worker
 
@@ -33,6 +36,7 @@ _FIRST_CALL_SECONDS = 30  # for the scheduler that started it
 # It notes that it is alive often while an attempt is young, and seldom once it is old.
 _SOONEST_BEAT_SECONDS = 0.25
 _LATEST_BEAT_SECONDS = 30
+_REPORT_SECONDS = 0.025  # while prefetched runs take each other's places, so that one commit carries many
 
 
 class WorkerServer:
@@ -52,6 +56,11 @@ class WorkerServer:
         self._journal = JournalWriter(journal.path_of(home, worker_id), address)
         self._texts: dict[str, str] = {}  # by digest
         self._unwritten: list[Result] = []
+        self._unsent: dict[str, Result] = {}  # by key
+        self._lines = Lines()
+        self._awaiting_disk: list[asyncio.Future[bool]] = []  # one for each start that is being flushed
+        self._flusher = ThreadPoolExecutor(1)
+        self._report: asyncio.TimerHandle | None = None
         self._scheduler: Channel | None = None
         self._channels: set[Channel] = set()
         self._beat: asyncio.TimerHandle | None = None
@@ -88,6 +97,7 @@ class WorkerServer:
             self._channels.discard(channel)
             if channel is self._scheduler:
                 self._scheduler = None
+                self._advance()
                 self._journal.sync()
                 self._leave_if_done()
 
@@ -100,23 +110,33 @@ class WorkerServer:
         if channel is self._scheduler:
             self._prepare(orders)
             for attempt in orders.submit:
-                self._submit(attempt)
+                if not (attempt.key in self._worker.attempts or attempt.key in self._journal.results):
+                    self._start(attempt)
             for key in orders.cancel:
                 self._worker.cancel(key)
             for key in orders.acknowledge:
                 self._journal.results.pop(key, None)
             for run_id in orders.release:
                 self._worker.contexts.release(run_id)
+            for order in orders.prefetch:
+                self._lines.take(order, self._clock.awake())
+            if orders.prefetch:
+                self._advance()
         if orders.quit:
             self._quit()
 
     def _attach(self, channel: Channel, keys: list[str]) -> None:
+        self._scheduler = None  # what an earlier one had prefetched is given back
         self._write_results()
+        self._move_lines()
+        self._unsent.clear()
         self._scheduler, results = channel, self._journal.results
         for key in results.keys() - set(keys):  # on record already
             del results[key]
-        ended = (key for key in keys if key not in self._worker.attempts)
-        self._send([results.get(key) or Result(key, Outcome.UNSTARTED) for key in ended])
+        news = (key for key in keys if key in results or key not in self._worker.attempts)
+        channel.post(
+            FrameKind.MESSAGE, encode([results.get(key) or Result(key, Outcome.UNSTARTED) for key in news])
+        )
 
     def _prepare(self, orders: Orders) -> None:
         if orders.settings:
@@ -130,36 +150,82 @@ class WorkerServer:
         self._worker.contexts.preload(sources)
         self._spares.make(len(sources))
 
-    def _submit(self, attempt: Attempt) -> None:
-        if attempt.key in self._worker.attempts or attempt.key in self._journal.results:
-            return
+    def _start(self, attempt: Attempt, on_record: Awaitable[bool] | None = None) -> None:
         spec: RunSpec | None = attempt.run
         while spec:
             spec.source.text, spec = self._texts[spec.source.digest], spec.caller
-        self._worker.submit(attempt)
+        self._worker.submit(attempt, on_record)
         self._submitted_at = self._loop.time()
         if not self._beat or self._beat.when() > self._submitted_at + _SOONEST_BEAT_SECONDS:
             self._beat_in(_SOONEST_BEAT_SECONDS)
 
     def _ended(self, result: Result) -> None:
+        if start := self._journal.results.get(result.key):
+            result.started_at = start.started_at
         if not self._unwritten:
-            self._loop.call_soon(self._write_results)
+            self._loop.call_soon(self._advance)
         self._unwritten.append(result)
+
+    def _advance(self) -> None:
+        """Write down what has ended, and fill the places that it frees."""
+        report_can_wait = all(map(self._lines.is_followed, self._unwritten))
+        self._write_results()
+        self._move_lines()
+        if not (report_can_wait and self._lines):
+            self._send()
+        if self._lines and not self._report:
+            self._report = self._loop.call_later(_REPORT_SECONDS, self._report_now)
+        self._leave_if_done()
+
+    def _report_now(self) -> None:
+        self._report = None
+        self._advance()  # runs that have been held too long go back
+        self._send()
 
     def _write_results(self) -> None:
         results, self._unwritten = self._unwritten, []
+        self._note(results)
+
+    def _move_lines(self) -> None:
+        may_start = self._scheduler is not None and not self._quitting
+        if may_start and self._awaiting_disk:
+            return  # places that come free meanwhile share the next flush
+        results, now = self._journal.results, self._clock.now()
+        starting, returning = self._lines.advance(results, self._clock.awake(), may_start=may_start)
+        self._note([Result(attempt.key, Outcome.UNSTARTED) for attempt in returning])
+        self._note([Result(attempt.key, Outcome.STARTED, started_at=now) for attempt in starting])
+        for attempt in starting:
+            attempt.run.started_at = now
+            self._awaiting_disk.append(on_record := self._loop.create_future())
+            self._start(attempt, on_record)
+        if starting:
+            self._flusher.submit(self._flush)
+
+    def _flush(self) -> None:
+        """In a thread, since a slow disk must not hold up the attempts that are under way."""
+        synced = self._journal.sync()
+        with suppress(RuntimeError):  # they were cancelled, and the loop has closed
+            self._loop.call_soon_threadsafe(self._flushed, synced)
+
+    def _flushed(self, synced: bool) -> None:
+        waiting, self._awaiting_disk = self._awaiting_disk, []
+        for on_record in waiting:
+            if not on_record.cancelled():
+                on_record.set_result(synced)
+        self._advance()
+
+    def _note(self, results: list[Result]) -> None:
         if results:
             self._journal.add(results, self._clock.now())
-            self._send(results)
-            if self._scheduler:
-                self._spares.make()  # while it commits, and before it sends more
-            else:
-                self._journal.sync()  # no commit is coming to make them last
-            self._leave_if_done()
+            self._unsent.update((result.key, result) for result in results)
 
-    def _send(self, results: list[Result]) -> None:
-        if self._scheduler:
+    def _send(self) -> None:
+        results, self._unsent = list(self._unsent.values()), {}
+        if results and self._scheduler:
             self._scheduler.post(FrameKind.MESSAGE, encode(results))
+            self._spares.make()  # while it commits, and before it sends more
+        elif results:
+            self._journal.sync()  # no commit is coming to make them last
 
     def _beat_in(self, seconds: float) -> None:
         if self._beat:

@@ -1,0 +1,163 @@
+"""Which queued runs the worker gets ahead of their places, and what becomes of them."""
+
+import pytest
+
+from sunup.actions.project import projects, queues
+from sunup.actions.running import approvals, runs
+from sunup.rules.runs import Decision, Status
+from sunup.runs.attempts import Outcome, Result, prefetch_key
+from sunup.store import history
+from tests.scheduler.timelines import descriptions, workflow
+
+
+def ask(bench, times, name="job"):
+    return [runs.start(bench.context, bench.file(name)).id for _ in range(times)]
+
+
+def prefetched(bench):
+    return [it.run.id for it in bench.worker.begun if it.key == prefetch_key(it.run.id)]
+
+
+def statuses(bench, run_ids):
+    return [history.get(bench.store, run_id).status for run_id in run_ids]
+
+
+def hold_one(bench, seconds=0.1):
+    """One brief run has ended, a second has the place for so long, and the worker holds the third."""
+    bench.write("job", workflow(queue="one"))
+    bench.start()
+    bench.seconds_a_run = 0.01
+    _first, second, third = ask(bench, 3)
+    bench.turn()
+    bench.seconds_a_run = seconds
+    bench.wait(0.02)
+    bench.seconds_a_run = 60
+    assert history.get(bench.store, third).prefetched_by
+    assert statuses(bench, [second, third]) == [Status.RUNNING, Status.QUEUED]
+    return second, third
+
+
+def test_the_worker_starts_most_of_a_queue_of_brief_runs_in_order(bench):
+    bench.write("job", workflow())
+    bench.start().seconds_a_run = 0.005
+    asked = ask(bench, 100)
+    bench.wait(5)
+    assert [it.run.id for it in bench.worker.begun] == [run.id for run in bench.started] == asked
+    assert len(prefetched(bench)) >= 90
+    assert set(statuses(bench, asked)) == {Status.SUCCEEDED}
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        (workflow(), 0.06),
+        (workflow("'0 3 * * *'"), 0.005),
+        (workflow(max_active_runs=5), 0.005),
+        (workflow(wait_for="[mains]"), 0.005),
+        (workflow(timeout_sec=60), 0.005),
+        (workflow(preconditions="[{condition: 'true'}]"), 0.005),
+        (workflow(handler_on="{exit: {run: a}}"), 0.005),
+        (workflow(worker_selector="{os: linux}"), 0.005),
+        ("steps: [{run: a}, {run: b}]", 0.005),
+        ("steps: [{action: wait.duration, with: {duration: 1s}}]", 0.005),
+    ],
+)
+def test_a_run_that_is_slow_or_needs_more_than_a_place_waits_for_the_scheduler(bench, text, seconds):
+    bench.write("job", text)
+    bench.start()
+    bench.seconds_a_run = bench.seconds_a_wait = seconds
+    asked = ask(bench, 30)
+    bench.wait(5)
+    assert (prefetched(bench), set(statuses(bench, asked))) == ([], {Status.SUCCEEDED})
+
+
+def test_a_run_is_on_record_from_when_the_worker_started_it(bench):
+    second, third = hold_one(bench)
+    bench.elapse(0.15, "up")
+    bench.worker.work()
+    bench.kill_daemon()
+    bench.elapse(3600, "off")
+    bench.start()
+    second, third = (history.get(bench.store, run_id) for run_id in (second, third))
+    assert third.status is Status.SUCCEEDED
+    assert third.started_at == pytest.approx(second.finished_at, abs=1e-4)
+    assert third.finished_at == pytest.approx(third.started_at + 60, abs=1e-4)
+
+
+def test_behind_a_long_run_it_goes_back_and_takes_the_file_as_it_is_when_it_starts(bench):
+    _second, third = hold_one(bench, seconds=30)
+    bench.wait(1)
+    bench.write("job", workflow(queue="one", description="new"))
+    bench.wait(40)
+    assert (list(bench.running), descriptions(bench), prefetched(bench)) == ([third], ["new"], [])
+
+
+def test_a_cancel_takes_it_back_and_out_of_the_queue(bench):
+    _second, third = hold_one(bench)
+    runs.cancel(bench.context, third)
+    bench.wait(0.01)
+    run = history.get(bench.store, third)
+    assert (run.status, run.started_at, run.error) == (Status.ABORTED, None, "Cancelled.")
+    bench.wait(100)
+    assert len(bench.worker.begun) == 2
+
+
+def test_a_cancel_that_crosses_its_start_stops_it(bench):
+    _second, third = hold_one(bench)
+    runs.cancel(bench.context, third)
+    bench.core.turn()  # the recall is still on its way
+    bench.elapse(0.1, "up")
+    bench.wait(2)
+    run = history.get(bench.store, third)
+    assert (run.status, prefetched(bench)) == (Status.ABORTED, [third])
+    assert run.started_at
+
+
+@pytest.mark.parametrize("switch", [projects.pause, projects.stop])
+def test_a_project_that_is_switched_off_takes_it_back(bench, switch):
+    _second, third = hold_one(bench)
+    switch(bench.context, "default")
+    bench.wait(100)
+    assert (statuses(bench, [third]), prefetched(bench)) == ([Status.QUEUED], [])
+
+
+def test_a_quit_takes_it_back(bench):
+    _second, third = hold_one(bench)
+    bench.core.close()
+    bench.turn()
+    bench.wait(100)
+    assert (statuses(bench, [third]), prefetched(bench)) == ([Status.QUEUED], [])
+
+
+def test_it_is_still_queued_after_a_restart_of_the_machine(bench):
+    second, third = hold_one(bench)
+    bench.reboot()
+    bench.start().wait(100)
+    assert statuses(bench, [second, third]) == [Status.INTERRUPTED, Status.SUCCEEDED]
+
+
+def test_a_start_that_the_worker_reported_and_could_not_make_is_made_again(bench):
+    _second, third = hold_one(bench)
+    bench.worker.lines.advance({}, 0, may_start=False)
+    for outcome in (Outcome.STARTED, Outcome.UNSTARTED):
+        bench.core.take_results([Result(prefetch_key(third), outcome, started_at=bench.clock.wall)])
+        bench.turn()
+    bench.wait(100)
+    assert statuses(bench, [third]) == [Status.SUCCEEDED]
+    assert [it.key for it in bench.worker.begun if it.run.id == third] == [f"{third}.1.1"]
+
+
+def test_a_run_whose_wait_is_over_goes_before_those_that_the_worker_holds(bench):
+    bench.write("asks", "steps: [{name: ask, run: a, approval: {}}, {name: after, run: b, depends: ask}]")
+    bench.write("job", workflow())
+    queues.set_size(bench.start().context, "default", "default", "1")
+    [waiting] = ask(bench, 1, "asks")
+    bench.wait(2)
+    bench.seconds_a_run = 0.005
+    ask(bench, 100)
+    bench.wait(0.1)
+    assert bench.worker.lines
+    approvals.answer(bench.context, waiting, Decision.APPROVED)
+    begun = len(bench.worker.begun)
+    bench.wait(5)
+    assert waiting in [it.run.id for it in bench.worker.begun[begun : begun + 2]]
