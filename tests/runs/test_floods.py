@@ -72,6 +72,9 @@ def test_they_start_in_order_and_five_at_a_time(flood):
 
 def test_a_kill_of_the_daemon_harms_none(sunup, flood):
     sunup.kill()
+    eventually(lambda: not sunup.workers())
+    shown_as_queued = {run["id"] for run in sunup.runs(status="queued")}
+    assert not shown_as_queued & {run_id for run_id, _mark in flood.begun()}
     sunup.start()
     assert {row.status for row in flood.drained()} == {"succeeded"}
 

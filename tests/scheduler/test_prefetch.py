@@ -2,6 +2,7 @@
 
 import pytest
 
+from sunup.actions.authoring import bin as bin_actions
 from sunup.actions.project import projects, queues
 from sunup.actions.running import approvals, runs
 from sunup.rules.runs import Decision, Status
@@ -22,9 +23,9 @@ def statuses(bench, run_ids):
     return [history.get(bench.store, run_id).status for run_id in run_ids]
 
 
-def hold_one(bench, seconds=0.1):
+def hold_one(bench, seconds=0.1, **keys):
     """One brief run has ended, a second has the place for so long, and the worker holds the third."""
-    bench.write("job", workflow(queue="one"))
+    bench.write("job", workflow(queue="one", **keys))
     bench.start()
     bench.seconds_a_run = 0.01
     _first, second, third = ask(bench, 3)
@@ -111,6 +112,31 @@ def test_a_cancel_that_crosses_its_start_stops_it(bench):
     run = history.get(bench.store, third)
     assert (run.status, prefetched(bench)) == (Status.ABORTED, [third])
     assert run.started_at
+
+
+def test_one_that_fails_before_its_cancel_reaches_it_is_not_retried(bench):
+    _second, third = hold_one(bench, retry_policy="{limit: 2, interval_sec: 0}")
+    bench.outcome, bench.seconds_a_run = Status.FAILED, 0.01
+    runs.cancel(bench.context, third)
+    bench.elapse(0.15, "up")
+    bench.wait(100)
+    assert [run.status for run in bench.rows()][2:] == [Status.FAILED]
+
+
+def test_deleting_its_workflow_takes_it_back(bench):
+    _second, third = hold_one(bench)
+    bin_actions.remove(bench.context, bench.file("job"))
+    bench.wait(100)
+    assert (statuses(bench, [third]), prefetched(bench)) == ([Status.ABORTED], [])
+
+
+def test_a_cancel_reaches_it_just_after_its_project_was_renamed(bench):
+    _second, third = hold_one(bench)
+    bench.home.project("default").rename(bench.home.project("moved"))
+    assert projects.names(bench.context) == ["moved"]
+    runs.cancel(bench.context, third)
+    bench.wait(100)
+    assert (statuses(bench, [third]), prefetched(bench)) == ([Status.ABORTED], [])
 
 
 @pytest.mark.parametrize("switch", [projects.pause, projects.stop])

@@ -39,9 +39,9 @@ class FakeWorker:
         self.begun.append(attempt)
         self.attempts[attempt.key] = FakeAttempt(attempt, awake + seconds, result)
 
-    def prefetch(self, worker, order):
+    def prefetch(self, worker, orders):
         if worker == str(self.id):
-            self.lines.take(order, self.bench.clock.awake_for)
+            self.lines.take(orders, self.bench.clock.awake_for)
 
     def attach(self, attempts):
         self.hang_up()

@@ -52,7 +52,7 @@ class Scheduler:
         specs = (RunSpec(name, "job", source, Trigger.MANUAL, 0, name) for name in run_ids)
         attempts = [Attempt(prefetch_key(it.id), Job.STEP, it, [Frame("only", stdout="out")]) for it in specs]
         self.worker = self.transport.assign(None)
-        self.transport.prefetch(self.worker, Prefetch("default", "default", places, attempts=attempts))
+        self.transport.prefetch(self.worker, [Prefetch("default", "default", places, attempts=attempts)])
         self.transport.flush()
 
     def end(self, run_id, code=0):

@@ -71,7 +71,7 @@ def flush_fully(path: Path) -> None:
 
 
 def flush_folder(folder: Path) -> None:
-    """Have a rename in it written to its disk. Windows can't be asked to, and nor can some file systems."""
+    """Have the names in it written to its disk. Windows can't be asked to, and nor can some file systems."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:

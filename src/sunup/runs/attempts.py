@@ -226,8 +226,8 @@ class Transport(Protocol):
     def submit(self, worker: str, attempt: Attempt) -> None:
         """Start it, at most once."""
 
-    def prefetch(self, worker: str, order: Prefetch) -> None:
-        """The worker has each start on disk before it makes it."""
+    def prefetch(self, worker: str, orders: Sequence[Prefetch]) -> None:
+        """One order for each queue whose runs it may go on holding. It has a start on disk before it makes it."""
 
     def attach(self, attempts: Mapping[str, str]) -> None:
         """Follow attempts that an earlier scheduler submitted, or was about to. It maps keys to workers."""

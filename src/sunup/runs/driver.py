@@ -45,7 +45,7 @@ class Outbox(Struct):
     """What workers are to be told, but only once the records are safe."""
 
     attempts: dict[str, tuple[str, Attempt]] = {}  # by key, each with its worker
-    prefetches: list[tuple[str, Prefetch]] = []  # likewise
+    prefetches: dict[str, list[Prefetch]] = {}  # by worker
     cancels: list[str] = []
     recorded: list[str] = []  # the keys of results
     ended_runs: list[str] = []
@@ -53,8 +53,8 @@ class Outbox(Struct):
     def send(self, transport: Transport) -> None:
         for worker, attempt in self.attempts.values():
             transport.submit(worker, attempt)
-        for worker, order in self.prefetches:
-            transport.prefetch(worker, order)
+        for worker, orders in self.prefetches.items():
+            transport.prefetch(worker, orders)
         for key in self.cancels:
             transport.cancel(key)
         if self.recorded or self.ended_runs:

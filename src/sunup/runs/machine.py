@@ -185,7 +185,7 @@ def _hand_to_node(run: Run, node: Node, result: Result) -> None:
             steps.never_began(run, node)
         _halt(run)
     elif outcome is Outcome.UNSTARTED and isinstance(node, StepRecord) and node.serial == node.attempts == 1:
-        steps.never_began(run, node)
+        steps.never_began(run, node)  # the serial alone won't tell: a prefetched step's first was 0
     elif isinstance(node, StepRecord):
         state.set_up = True
         steps.take_result(run, node, result)

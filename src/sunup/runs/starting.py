@@ -52,7 +52,7 @@ def new_run(plan: Plan, spec: RunSpec, state: RunState, earlier: EarlierRun | No
 def prefetched_run(plan: Plan, spec: RunSpec, state: RunState) -> Run:
     """Its first attempt will have `prefetch_key`, which it can't have again if the worker gives it back."""
     run = new_run(plan, spec, state)
-    run.step(1).serial = -1
+    run.step(1).serial = -1  # submitting adds one
     return run
 
 

@@ -32,8 +32,8 @@ _PLAIN_STATE = RunState()
 
 def open_attempts(store: Store) -> dict[str, str]:
     """The worker of each attempt that the store has as under way or prefetched, by key."""
-    attempts = {prefetch_key(row.id): row.prefetched_by or "" for row in queues.prefetched(store)}
-    for row in history.under_way(store):
+    attempts = {}
+    for row in (*history.under_way(store), *queues.prefetched(store)):
         attempts.update(run_state.open_attempts(store, row))
         # Begun by a Sunup that had no workers. An attempt with none is found lost, and its processes are ended.
         if run_state.state_of(store, row).phase is Phase.DONE:
@@ -340,6 +340,8 @@ class ActiveRuns:
             if delay is None and row.status is Status.INTERRUPTED and row.scheduled_for is not None:
                 paused = row.workflow_id in pauses.paused_ids(self._store)
                 delay = None if paused else admission.restart_delay(definition.outline, row.attempt)
+        if delay is not None and runs.is_stop_requested(self._store, row):  # it ended before it could be told
+            delay = None
         if delay is not None:
             runs.enqueue_retry(self._store, row, self._turn.now, attempt=row.attempt + 1, delay=delay)
         self._turn.ended.append(Ended(row, will_retry=delay is not None))

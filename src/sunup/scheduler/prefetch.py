@@ -53,7 +53,7 @@ class _Line(Struct):
 
 
 def _needs_only_a_place(run: RunRow, loaded: LoadedWorkflow, definition: Definition) -> bool:
-    """Nothing that the worker can't see may bear on when it starts, and its one attempt is all of it."""
+    """It waits only for a place, and is a single attempt."""
     workflow = definition.outline
     return (
         run.trigger in _PLAIN_TRIGGERS
@@ -98,7 +98,8 @@ class Prefetcher:
             turn.nudged |= line.recalled  # what it was recalled for, such as a cancel, must now stop it
             return
         line.recalled = True
-        if runs.take_back(self._store, run):
+        runs.take_back(self._store, run)
+        if runs.is_stop_requested(self._store, run):
             runs.finish(self._store, run, Status.ABORTED, turn.now, _("Cancelled."))
             turn.gave_up = True
             turn.again_at(turn.now)
@@ -138,7 +139,7 @@ class Prefetcher:
                 yield run, loaded.definition
 
     def _still_stands(self, engine: Engine, queue: _Queue, line: _Line) -> bool:
-        """False once a run has been cancelled, or its file has changed or gone."""
+        """False once one of its runs has been cancelled, or the engine has dropped or replaced its workflow."""
         for workflow_id, definition_id in {
             (run.workflow_id, run.definition_id) for run in line.runs.values()
         }:
@@ -156,19 +157,23 @@ class Prefetcher:
             if run.queue and run.started_at and (run.finished_at or 0) - run.started_at < _BRIEF_SECONDS:
                 self._brief_ends[run.project, run.queue].append(turn.moment.awake)
 
-    def take_orders(self) -> list[tuple[str, Prefetch]]:
-        """Each with its worker. Every turn has one for each line, since it acknowledges what the last counted on."""
-        orders = []
+    def take_orders(self) -> dict[str, list[Prefetch]]:
+        """By worker. Each line gets one in every turn.
+
+        The worker forgets a result once it is acknowledged. Without a new order in the same message, it
+        would no longer know whether that run still has a place.
+        """
+        orders: dict[str, list[Prefetch]] = {}
         for queue, line in self._lines.items():
             order = self._order(queue, 0 if line.recalled else line.size)
             order.attempts, line.joining, line.size = line.joining, [], 0
             line.recalled = not order.places
-            orders.append((line.worker, order))
+            orders.setdefault(line.worker, []).append(order)
         return orders
 
     def _order(self, queue: _Queue, size: int) -> Prefetch:
-        """A run whose wait is over came before any that is queued, so the worker must leave it the next place."""
         running = self._running
+        # A run whose wait is over came before any that is queued, so it must get the next place.
         if any((root.project, root.queue) == queue for _run_id, root in running.wanting_places()):
             size = 0
         busy = running.last_attempts(*queue)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sunup.rules.runs import StepStatus
+from sunup.runs.attempts import prefetch_key
 from sunup.runs.encoding import decode, encode
 from sunup.runs.state import ItemRecord, Row, RunState, StepRecord, shown_steps
 from sunup.store.database import Store
@@ -53,7 +54,9 @@ def save_memos(store: Store, run: RunRow, memos: Mapping[str, Any]) -> None:
 
 
 def open_attempts(store: Store, run: RunRow) -> dict[str, str]:
-    """The worker of each attempt under way, by key."""
+    """The worker of each attempt that is under way or prefetched, by key."""
+    if run.prefetched_by:
+        return {prefetch_key(run.id): run.prefetched_by}
     nodes = (state_of(store, run), *rows_of(store, run))
     return {node.key_in(run.id): node.worker for node in nodes if node.job}
 

@@ -152,10 +152,9 @@ def prefetch(store: Store, run: RunRow, definition_id: int, worker: str) -> RunR
     return run._replace(definition_id=definition_id, prefetched_by=worker)
 
 
-def take_back(store: Store, run: RunRow) -> bool:
-    """For a prefetched run that never started. True if it has been cancelled meanwhile."""
-    sql = "UPDATE runs SET definition_id = NULL, prefetched_by = '' WHERE seq = ? RETURNING stop_requested"
-    return bool(store.value(sql, (run.seq,)))
+def take_back(store: Store, run: RunRow) -> None:
+    """For a prefetched run that never started."""
+    store.execute("UPDATE runs SET definition_id = NULL, prefetched_by = '' WHERE seq = ?", (run.seq,))
 
 
 def set_waiting(store: Store, run: RunRow, waiting_for: Wait | None) -> None:
@@ -189,8 +188,8 @@ def finish(
     ending: EndCause | None = None,
 ) -> RunRow:
     store.execute(
-        "UPDATE runs SET status = ?, finished_at = ?, error = ?, ending = ?, waiting_for = NULL, state = NULL "
-        "WHERE seq = ?",
+        "UPDATE runs SET status = ?, finished_at = ?, error = ?, ending = ?, waiting_for = NULL, state = NULL, "
+        "prefetched_by = NULL WHERE seq = ?",
         (status.value, at, messages.to_column(error), ending, run.seq),
     )
     ended = run._replace(status=status, finished_at=at, error=error, ending=ending, waiting_for=None)
@@ -205,6 +204,10 @@ def withdraw(store: Store, run: RunRow) -> None:
 
 def request_stop(store: Store, run: RunRow) -> None:
     store.execute("UPDATE runs SET stop_requested = 1 WHERE seq = ?", (run.seq,))
+
+
+def is_stop_requested(store: Store, run: RunRow) -> bool:
+    return bool(store.value("SELECT stop_requested FROM runs WHERE seq = ?", (run.seq,)))
 
 
 def stop_requests(store: Store) -> list[str]:

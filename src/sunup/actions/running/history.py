@@ -127,7 +127,7 @@ def page(
 ) -> list[RunRow]:
     """Newest first. For the next page, `before` is the last row's `(at, seq)`."""
     rows = history.page(context.store, wanted, limit, before)
-    if any(row.status is Status.RUNNING for row in rows) and daemon_died(context):
+    if any(row.status is Status.RUNNING or row.prefetched_by for row in rows) and daemon_died(context):
         # Read again, in case they ended well just before it went.
         rows = [_cut_off(context, row) for row in history.page(context.store, wanted, limit, before)]
     return with_waits(context, rows)
@@ -139,9 +139,11 @@ def daemon_died(context: Context) -> bool:
 
 
 def _cut_off(context: Context, row: RunRow) -> RunRow:
-    """A run outlives the daemon, but not its worker."""
-    from sunup.worker.transports.local import lost_attempts
+    """A run outlives the daemon, but not its worker. One that was prefetched may have begun."""
+    from sunup.worker.transports.local import lost_attempts, prefetched_start
 
+    if row.prefetched_by and (began := prefetched_start(context.home, row.prefetched_by, row.id)):
+        row = row._replace(status=Status.RUNNING, started_at=began)
     attempts = run_state.open_attempts(context.store, row) if row.status is Status.RUNNING else {}
     if not (lost := lost_attempts(context.home, attempts) if attempts else {}):
         return row

@@ -26,7 +26,7 @@ class InlineTransport:
         else:
             self.worker.submit(attempt)
 
-    def prefetch(self, worker: str, order: Prefetch) -> None:
+    def prefetch(self, worker: str, orders: Sequence[Prefetch]) -> None:
         raise AssertionError("a file that is tried out joins no queue")
 
     def attach(self, attempts: Mapping[str, str]) -> None:

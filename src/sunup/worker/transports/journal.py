@@ -136,6 +136,7 @@ class JournalWriter:
         self._size = 0
         self._compact_at = _COMPACT_AT_BYTES
         self._steps: dict[str, str] = {}
+        self._unflushed_folders = [path.parent, path.parent.parent]  # they hold its name, and its folder's
         self._append(JournalLine(address))
         if self.behind:
             with suppress(OSError):
@@ -165,6 +166,9 @@ class JournalWriter:
         if self.behind:
             return False
         try:
+            for each in self._unflushed_folders:
+                flush_folder(each)
+            self._unflushed_folders = []
             flush_fully(self._path)
         except FileNotFoundError:  # as when the data folder was deleted. Waiting for room wouldn't help.
             return False
@@ -194,9 +198,8 @@ class JournalWriter:
         self._close_file()
         try:
             write_atomically(self._path, data)
-            flush_folder(
-                self._path.parent
-            )  # or a power cut could bring back the old file, without later starts
+            # Or a power cut could bring back the old file, which lacks the starts that follow.
+            flush_folder(self._path.parent)
         except OSError:
             self.behind = True
         else:

@@ -4,7 +4,7 @@ It reads no clock and starts nothing, so the simulation uses it too.
 """
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from sunup.runs.attempts import Attempt, Outcome, Prefetch, Result
@@ -22,10 +22,12 @@ class _Line:
     def __init__(self, order: Prefetch) -> None:
         self.order = order  # the latest
         self.held: deque[_Held] = deque()
-        self.left: set[str] = set()  # the keys of those that started or went back, until that is on record
+        self.departed: set[str] = (
+            set()
+        )  # the keys of those that started or went back, until that is on record
 
     def free_places(self, results: Mapping[str, Result]) -> int:
-        taken = sum(not _ends_its_run(results.get(key)) for key in self.left.union(self.order.busy))
+        taken = sum(not _ends_its_run(results.get(key)) for key in self.departed.union(self.order.busy))
         return self.order.places - taken
 
     def must_give_back(self, results: Mapping[str, Result], awake: float) -> bool:
@@ -33,7 +35,7 @@ class _Line:
         return (
             not self.order.places
             or self.held[0].until <= awake
-            or any(results[key].outcome is Outcome.UNSTARTED for key in self.left)
+            or any(results[key].outcome is Outcome.UNSTARTED for key in self.departed)
         )
 
 
@@ -51,15 +53,19 @@ class Lines:
     def __bool__(self) -> bool:
         return any(line.held for line in self._lines.values())
 
-    def take(self, order: Prefetch, awake: float) -> None:
-        line = self._lines.setdefault((order.project, order.queue), _Line(order))
-        line.order = order
-        line.held += (_Held(attempt, awake + HOLD_SECONDS) for attempt in order.attempts)
+    def take(self, orders: Iterable[Prefetch], awake: float) -> None:
+        """A line that they leave out has no places, as when its project has been renamed."""
+        for line in self._lines.values():
+            line.order.places = 0
+        for order in orders:
+            line = self._lines.setdefault((order.project, order.queue), _Line(order))
+            line.order = order
+            line.held += (_Held(attempt, awake + HOLD_SECONDS) for attempt in order.attempts)
 
     def is_followed(self, result: Result) -> bool:
         """Whether it frees a place for a run that is held."""
         return _ends_its_run(result) and any(
-            line.held and (result.key in line.left or result.key in line.order.busy)
+            line.held and (result.key in line.departed or result.key in line.order.busy)
             for line in self._lines.values()
         )
 
@@ -75,12 +81,12 @@ class Lines:
         for line in self._lines.values():
             if not line.held:
                 continue
-            line.left &= results.keys()
+            line.departed &= results.keys()
             if may_start and not line.must_give_back(results, awake):
                 leaving, count = starting, min(line.free_places(results), len(line.held))
             else:
                 leaving, count = returning, len(line.held)
             for _one in range(count):
                 leaving.append(line.held.popleft().attempt)
-                line.left.add(leaving[-1].key)
+                line.departed.add(leaving[-1].key)
         return starting, returning

@@ -22,7 +22,17 @@ from sunup.host.channel import Channel, FrameKind
 from sunup.host.clock import Clock, SystemClock
 from sunup.host.presence import LOOPBACK
 from sunup.i18n import _
-from sunup.runs.attempts import REMOTE, Attempt, Outcome, Prefetch, Result, RunSpec, WorkflowText, run_of
+from sunup.runs.attempts import (
+    REMOTE,
+    Attempt,
+    Outcome,
+    Prefetch,
+    Result,
+    RunSpec,
+    WorkflowText,
+    prefetch_key,
+    run_of,
+)
 from sunup.runs.encoding import decode, encode
 from sunup.worker.settings import WorkerSettings
 from sunup.worker.transports import journal
@@ -104,10 +114,11 @@ class LocalTransport:
         link = self._links[worker]
         link.orders.submit.append(self._hand_over(link, attempt))
 
-    def prefetch(self, worker: str, order: Prefetch) -> None:
+    def prefetch(self, worker: str, orders: Sequence[Prefetch]) -> None:
         link = self._links[worker]
-        attempts = [self._hand_over(link, attempt) for attempt in order.attempts]
-        link.orders.prefetch.append(replace(order, attempts=attempts))
+        for order in orders:
+            attempts = [self._hand_over(link, attempt) for attempt in order.attempts]
+            link.orders.prefetch.append(replace(order, attempts=attempts))
 
     def _hand_over(self, link: _Link, attempt: Attempt) -> Attempt:
         link.keys.add(attempt.key)
@@ -291,6 +302,12 @@ def lost_attempts(home: Home, attempts: Mapping[str, str]) -> dict[str, float]:
     }
     fates = (each.fate_of(key) for key, each in found.items() if not each.may_be_alive)
     return {fate.key: fate.at for fate in fates if fate.outcome is Outcome.LOST}
+
+
+def prefetched_start(home: Home, worker_id: str, run_id: str) -> float | None:
+    """For when no scheduler is running: when that worker started the run, if it did."""
+    result = journal.read(home, worker_id, "").results.get(prefetch_key(run_id))
+    return result.started_at if result and result.outcome is not Outcome.UNSTARTED else None
 
 
 def is_under_way(home: Home, attempts: Mapping[str, str]) -> bool:

@@ -52,8 +52,8 @@ class Router:
         else:
             self._unsent[attempt.key] = attempt
 
-    def prefetch(self, worker: str, order: Prefetch) -> None:
-        self.local.prefetch(worker, order)
+    def prefetch(self, worker: str, orders: Sequence[Prefetch]) -> None:
+        self.local.prefetch(worker, orders)
 
     def attach(self, attempts: Mapping[str, str]) -> None:
         """Before `connect`."""

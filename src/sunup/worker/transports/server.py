@@ -118,9 +118,8 @@ class WorkerServer:
                 self._journal.results.pop(key, None)
             for run_id in orders.release:
                 self._worker.contexts.release(run_id)
-            for order in orders.prefetch:
-                self._lines.take(order, self._clock.awake())
             if orders.prefetch:
+                self._lines.take(orders.prefetch, self._clock.awake())
                 self._advance()
         if orders.quit:
             self._quit()
