@@ -6,7 +6,7 @@ import platform
 import sqlite3
 import sys
 
-NAMES = ("peers", "commands", "growth", "web", "absence", "scale", "pressure", "soak", "machines")
+NAMES = ("peers", "commands", "growth", "web", "absence", "scale", "pressure", "soak", "flood", "machines")
 
 
 def show(figures, depth=1):

@@ -76,9 +76,9 @@ def kill_daemon(it, store, chance):
     return store.value(count, (since, until, "interrupted"))
 
 
-def kill_worker(it, chance):
+def kill_worker(it, chance, within=1.2):
     """Returns once the daemon has dealt with it, so that the next kill is judged alone."""
-    time.sleep(chance.uniform(0, 1.2))
+    time.sleep(chance.uniform(0, within))
     workers = it.sunup.workers()
     killed = journal.worker_ids(it.sunup.home)
     for worker in workers:

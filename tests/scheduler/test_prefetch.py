@@ -6,8 +6,8 @@ from sunup.actions.authoring import bin as bin_actions
 from sunup.actions.project import projects, queues
 from sunup.actions.running import approvals, runs
 from sunup.rules.runs import Decision, Status
-from sunup.runs.attempts import Outcome, Result, prefetch_key
-from sunup.store import history
+from sunup.runs.attempts import Again, Outcome, Result, prefetch_key
+from sunup.store import history, run_state
 from tests.scheduler.timelines import descriptions, workflow
 
 
@@ -187,3 +187,48 @@ def test_a_run_whose_wait_is_over_goes_before_those_that_the_worker_holds(bench)
     begun = len(bench.worker.begun)
     bench.wait(5)
     assert waiting in [it.run.id for it in bench.worker.begun[begun : begun + 2]]
+
+
+def test_a_run_whose_wait_is_over_takes_no_place_that_the_worker_may_have_filled(bench):
+    bench.write("asks", "{queue: one, steps: [{name: ask, run: a, approval: {}}, {run: b, depends: ask}]}")
+    [waiting] = ask(bench.start(), 1, "asks")
+    bench.wait(2)
+    bench.kill_daemon()
+    bench.outcome = Status.FAILED
+    _second, third = hold_one(bench)
+    bench.elapse(0.1, "up")
+    bench.turn()  # the second has failed, and the worker is told that it may fill the place
+    approvals.answer(bench.context, waiting, Decision.APPROVED)
+    bench.core.turn()  # it hasn't heard yet that the worker did
+    assert (statuses(bench, [waiting]), prefetched(bench)) == ([Status.WAITING], [third])
+
+
+def test_a_run_that_went_back_is_not_prefetched_again(bench):
+    _second, third = hold_one(bench)
+    for switch in (projects.pause, projects.resume):
+        switch(bench.context, "default")
+        bench.wait(0.005)
+    assert (history.get(bench.store, third).prefetched_by, bool(bench.worker.lines)) == ("", False)
+
+
+def test_no_run_joins_the_line_of_a_worker_that_has_died(bench):
+    bench.write("job", workflow())
+    bench.start().seconds_a_run = 0.005
+    ask(bench, 200)
+    bench.wait(0.03)
+    bench.elapse(0.01, "up")
+    bench.core.take_results(bench.worker.news())
+    bench.worker.die()
+    [[order]] = bench.core.turn().outbox.prefetches.values()
+    assert order.attempts == []
+
+
+def test_a_step_that_is_cancelled_as_it_is_tried_again_keeps_its_first_attempt(bench):
+    _second, third = hold_one(bench)
+    bench.carry_out = lambda attempt: (1, Result(attempt.key, Outcome.FAILED, again=Again.RETRY, delay=5))
+    bench.wait(2)
+    runs.cancel(bench.context, third)
+    bench.elapse(5, "up")
+    bench.wait(1)
+    [step] = run_state.steps_of(bench.store, history.get(bench.store, third))
+    assert (step.status, bool(step.started_at)) == ("aborted", True)

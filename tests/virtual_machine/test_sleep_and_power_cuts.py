@@ -21,6 +21,8 @@ pytestmark = [
 ]
 
 CUTS = 20
+CUTS_IN_A_FLOOD = 6
+QUEUED = 1000
 PERIOD = 10
 WORKFLOWS = ("a", "b", "c", "d", "e")
 
@@ -75,6 +77,33 @@ sleep {3 * PERIOD}
 report
 python3 -c "import sqlite3
 print('integrity', *sqlite3.connect('$SUNUP_HOME/sunup.db').execute('PRAGMA integrity_check').fetchone())"
+"""
+
+# No run is brief on an emulated machine, so the spans that prefetching counts on are stretched.
+FLOOD = f"""
+package=/usr/local/lib/python3.11/dist-packages/sunup
+sed -i 's/^_BRIEF_SECONDS = .*/_BRIEF_SECONDS = 5/' $package/scheduler/prefetch.py
+sed -i 's/^HOLD_SECONDS = .*/HOLD_SECONDS = 60/' $package/worker/transports/lines.py
+if [ ! -e $workflows/job.yaml ]; then
+    echo "steps: [{{run: 'echo ran \\$SUNUP_STEP > /dev/console'}}]" > $workflows/job.yaml
+    python3 -c "
+from sunup.actions.context import Context
+from sunup.actions.project import workflows
+from sunup.actions.running import runs
+context = Context.open()
+file = workflows.find(context, 'job')
+with context.store.write():
+    for _ in range({QUEUED}):
+        runs.start(context, file)"
+fi
+sync
+start serve --port 0
+[ -n "$LAST" ] || wait
+python3 -c "import sqlite3, time
+database = sqlite3.connect('$SUNUP_HOME/sunup.db')
+while database.execute('SELECT 1 FROM runs WHERE finished_at IS NULL LIMIT 1').fetchall():
+    time.sleep(2)"
+report
 """
 
 
@@ -135,3 +164,24 @@ def test_power_cuts_in_a_burst_lose_and_double_no_slot(sunup_archive, tmp_path):
     assert len({(by_id[run]["workflow"], by_id[run]["scheduled_for"]) for run in ran}) == len(ran)
     for workflow in WORKFLOWS:
         assert_each_slot_once(rows, workflow)
+
+
+def test_power_cuts_in_a_flood_double_no_run_and_spare_those_that_the_worker_only_held(
+    sunup_archive, tmp_path
+):
+    guest = virtual_machine.Guest(tmp_path, sunup_archive, PRELUDE + FLOOD)
+    chance, consoles = random.Random(1), []
+    for _cut in range(CUTS_IN_A_FLOOD):
+        with guest.booted():
+            guest.wait_for(".1.0.")  # in the key of a prefetched attempt
+            time.sleep(chance.uniform(0, 2))
+        consoles.append(guest.said)
+    consoles.append(guest.run_to_the_end("LAST=1"))
+
+    rows = reported(consoles[-1])
+    ran = Counter(re.findall(r"ran ([\w-]+)\.", "\n".join(consoles)))
+    assert set(ran.values()) == {1}
+    assert {row["id"] for row in rows if row["status"] == "succeeded"} <= ran.keys()
+    ended = Counter(row["status"] for row in rows)
+    assert ended["succeeded"] + ended["interrupted"] == QUEUED
+    assert ended["interrupted"] <= 5 * CUTS_IN_A_FLOOD
