@@ -173,11 +173,18 @@ def test_when_the_worker_dies_only_the_runs_that_it_had_started_are_lost(worker_
     asyncio.run(go())
 
 
-def test_a_run_whose_start_can_not_be_flushed_goes_back(worker_with):
-    refusal = "def refuse(path): raise OSError(28, 'No space left on device')"
+@pytest.mark.parametrize(
+    ("part", "error"),
+    [
+        ("journal.flush_fully", "OSError(28, 'No space left on device')"),
+        ("server.ThreadPoolExecutor.submit", "RuntimeError('no new thread')"),
+    ],
+)
+def test_a_run_whose_start_can_not_be_flushed_goes_back(worker_with, part, error):
+    refusal = f"def refuse(*_arguments): raise {error}"
 
     async def go():
-        async with worker_with(PATIENT, refusal, "journal.flush_fully = refuse") as it:
+        async with worker_with(PATIENT, refusal, f"{part} = refuse") as it:
             it.prefetch("ab", places=1)
             await it.hears(a="unstarted", b="unstarted")
             assert it.began() == []

@@ -140,9 +140,8 @@ class Prefetcher:
 
     def _still_stands(self, engine: Engine, queue: _Queue, line: _Line) -> bool:
         """False once one of its runs has been cancelled, or the engine has dropped or replaced its workflow."""
-        for workflow_id, definition_id in {
-            (run.workflow_id, run.definition_id) for run in line.runs.values()
-        }:
+        versions = {(run.workflow_id, run.definition_id) for run in line.runs.values()}
+        for workflow_id, definition_id in versions:
             loaded = engine.state.workflows.get(workflow_id)
             if not (loaded and loaded.outline and loaded.definition_id == definition_id):
                 return False

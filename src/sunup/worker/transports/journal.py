@@ -2,7 +2,7 @@
 
 From it a scheduler learns what became of each attempt while none was listening. The scheduler makes the file,
 empty, before it puts the worker's id on record. The worker appends lines of JSON, and writes its address
-before it takes any attempt.
+before it takes any attempt. It also notes here, and flushes, the start of each run that was prefetched.
 """
 
 import hashlib

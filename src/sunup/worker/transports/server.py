@@ -58,8 +58,8 @@ class WorkerServer:
         self._unwritten: list[Result] = []
         self._unsent: dict[str, Result] = {}  # by key
         self._lines = Lines()
-        self._awaiting_disk: list[asyncio.Future[bool]] = []  # one for each start that is being flushed
         self._flusher = ThreadPoolExecutor(1)
+        self._flushing = False
         self._report: asyncio.TimerHandle | None = None
         self._scheduler: Channel | None = None
         self._channels: set[Channel] = set()
@@ -187,29 +187,34 @@ class WorkerServer:
 
     def _move_lines(self) -> None:
         may_start = self._scheduler is not None and not self._quitting
-        if may_start and self._awaiting_disk:
+        if may_start and self._flushing:
             return  # places that come free meanwhile share the next flush
         results, now = self._journal.results, self._clock.now()
         starting, returning = self._lines.advance(results, self._clock.awake(), may_start=may_start)
         self._note([Result(attempt.key, Outcome.UNSTARTED) for attempt in returning])
         self._note([Result(attempt.key, Outcome.STARTED, started_at=now) for attempt in starting])
+        waiting: list[asyncio.Future[bool]] = []
         for attempt in starting:
             attempt.run.started_at = now
-            self._awaiting_disk.append(on_record := self._loop.create_future())
-            self._start(attempt, on_record)
-        if starting:
-            self._flusher.submit(self._flush)
+            waiting.append(self._loop.create_future())
+            self._start(attempt, waiting[-1])
+        if waiting:
+            self._flushing = True
+            try:
+                self._flusher.submit(self._flush, waiting)
+            except RuntimeError:  # no thread can be started
+                self._loop.call_soon(self._flushed, waiting, False)
 
-    def _flush(self) -> None:
+    def _flush(self, waiting: list[asyncio.Future[bool]]) -> None:
         """In a thread, since a slow disk must not hold up the attempts that are under way."""
         synced = self._journal.sync()
         with suppress(RuntimeError):  # they were cancelled, and the loop has closed
-            self._loop.call_soon_threadsafe(self._flushed, synced)
+            self._loop.call_soon_threadsafe(self._flushed, waiting, synced)
 
-    def _flushed(self, synced: bool) -> None:
-        waiting, self._awaiting_disk = self._awaiting_disk, []
+    def _flushed(self, waiting: list[asyncio.Future[bool]], synced: bool) -> None:
+        self._flushing = False
         for on_record in waiting:
-            if not on_record.cancelled():
+            if not on_record.done():  # its attempt may have been cancelled
                 on_record.set_result(synced)
         self._advance()
 
