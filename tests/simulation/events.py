@@ -2,18 +2,16 @@
 
 import random
 from collections import Counter
-from contextlib import suppress
 
 from sunup.actions.running import approvals
 from sunup.actions.running import runs as run_actions
-from sunup.errors import Conflict, DiskFull
 from sunup.rules.runs import Decision, Status, Trigger
 from sunup.runs.attempts import Job
 from sunup.store import history, runs, watches
 from sunup.store.run_state import steps_of
 from sunup.triggers.events.claims import DeviceLook
 from sunup.triggers.events.folders import FolderScanner
-from tests.support.bench import Bench, Crash
+from tests.simulation.device import Device
 
 MOST_ACTIVE = 3
 WORKFLOWS = {
@@ -33,7 +31,7 @@ WORKFLOWS = {
 }
 
 
-class Eventful(Bench):
+class Eventful(Device):
     def __init__(self, folder, seed):
         super().__init__(folder)
         self.random = random.Random(seed)
@@ -52,13 +50,6 @@ class Eventful(Bench):
     def start(self):
         self.scanner = FolderScanner(self.clock)
         return super().start()
-
-    def turn(self):
-        try:
-            return super().turn()
-        except Crash:
-            self.kill_daemon()
-            return None
 
     def committed(self, turn):
         under_way = history.under_way(self.store)
@@ -106,17 +97,6 @@ class Eventful(Bench):
         for _ in range(self.pick([1, 1, 4])):
             self.files.append(path := self.inbox / f"{len(self.files)}.pdf")
             path.write_text("x")
-
-    def act(self, action, *arguments):
-        """False if it was refused. An action is another process, so the daemon's crash isn't its own."""
-        armed, self.store.writes_until_crash = self.store.writes_until_crash, None
-        try:
-            with suppress(Conflict, DiskFull):
-                action(self.context, *arguments)
-                return True
-            return False
-        finally:
-            self.store.writes_until_crash = armed
 
     def answer(self, decisions=(Decision.APPROVED, Decision.APPROVED, Decision.REJECTED, Decision.SENT_BACK)):
         for run in approvals.waiting_runs(self.context)[: self.pick([1, 3])]:

@@ -5,17 +5,15 @@ Time passes in small steps, and orders take a step to arrive, so the scheduler's
 
 import random
 from collections import Counter
-from contextlib import suppress
 from itertools import pairwise
 
 from sunup.actions.project import projects, queues
 from sunup.actions.running import approvals, runs
-from sunup.errors import Conflict, DiskFull
 from sunup.rules.runs import Decision, Status, Trigger
 from sunup.runs.attempts import Again, Job, Outcome, prefetch_key
 from sunup.store import history
 from sunup.worker.transports.lines import HOLD_SECONDS
-from tests.support.bench import Bench, Crash
+from tests.simulation.device import Device
 
 WORKFLOWS = {
     "brief": "{steps: [{id: a, run: a}]}",
@@ -28,7 +26,7 @@ STEP_SECONDS = [0.002, 0.01, 0.03]
 LATEST_START = HOLD_SECONDS + max(STEP_SECONDS) + 0.01  # after the last turn that allowed it
 
 
-class Flood(Bench):
+class Flood(Device):
     def __init__(self, folder, seed):
         super().__init__(folder)
         self.random = random.Random(seed)
@@ -70,13 +68,6 @@ class Flood(Bench):
         slow = not self.calm and self.random.random() < 0.03
         return (0.5 if slow else self.random.uniform(0.001, 0.02)), result
 
-    def turn(self):
-        try:
-            return super().turn()
-        except Crash:
-            self.kill_daemon()
-            return None
-
     def committed(self, turn):
         running = [run for run in history.running(self.store) if run.trigger is not Trigger.SCHEDULE]
         if len(running) > self.largest_size:
@@ -117,17 +108,6 @@ class Flood(Bench):
             self.pass_time(self.pick([1, 2, 4]))
             if self.core is None and self.random.random() < 0.7:
                 self.start()
-
-    def act(self, action, *arguments):
-        """False if it was refused. An action is another process, so the daemon's crash isn't its own."""
-        armed, self.store.writes_until_crash = self.store.writes_until_crash, None
-        try:
-            with suppress(Conflict, DiskFull):
-                action(self.context, *arguments)
-                return True
-            return False
-        finally:
-            self.store.writes_until_crash = armed
 
     def flood(self):
         files = [self.file(name) for name in WORKFLOWS]

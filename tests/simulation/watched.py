@@ -6,8 +6,9 @@ from collections import Counter
 from sunup.rules.runs import MissDetail, Trigger
 from sunup.runs.attempts import Again, Call, Item, Job, Outcome, Result, StepValues
 from sunup.store import history
+from tests.simulation.device import Device
 from tests.simulation.truth import ANYTHING, RAN, Subject
-from tests.support.bench import Bench, Crash
+from tests.support.bench import Crash
 
 # Each is a day or so before clocks change somewhere.
 STARTS = ["2027-03-27T12:00:30Z", "2027-10-30T12:00:30Z", "2027-03-13T18:00:30Z", "2027-06-01T06:00:30Z"]
@@ -15,7 +16,7 @@ ZONES = ["Europe/Paris", "America/Toronto", "Asia/Tokyo", "UTC"]
 FATE_OF_STATE = {"asleep": "asleep", "off": "app_not_running", "jumped": "clock_jumped", "full": "disk_full"}
 
 
-class Watched(Bench):
+class Watched(Device):
     def __init__(self, folder, seed):
         self.random = random.Random(seed)
         self.pick = self.random.choice
@@ -37,13 +38,6 @@ class Watched(Bench):
         self.cancelled = set()
         self.dies_before_sending = False
         self.complaints = []
-
-    def turn(self):
-        try:
-            return super().turn()
-        except Crash:
-            self.kill_daemon()
-            return None
 
     def send(self, outbox):
         if self.dies_before_sending and outbox.attempts:

@@ -1,11 +1,9 @@
 """A device with a random life, from a seed."""
 
 import json
-from contextlib import suppress
 
 from sunup.actions.project import projects, queues, workflows
 from sunup.actions.running import runs
-from sunup.errors import Conflict, DiskFull
 from sunup.rules.runs import Status
 from sunup.runs.attempts import Outcome
 from tests.simulation.watched import ZONES, Watched
@@ -186,17 +184,6 @@ class World(Watched):
             path.rename(path.with_stem(subject.name))
             subject.saved_at = self.clock.awake_for
             self.touched(subject.project)
-
-    def act(self, action, *arguments):
-        """False if it was refused. An action is another process, so the daemon's crash isn't its own."""
-        armed, self.store.writes_until_crash = self.store.writes_until_crash, None
-        try:
-            with suppress(Conflict, DiskFull):
-                action(self.context, *arguments)
-                return True
-            return False
-        finally:
-            self.store.writes_until_crash = armed
 
     def pause_or_resume(self):
         subject = self.pick(self.subjects)
