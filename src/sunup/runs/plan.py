@@ -53,7 +53,7 @@ class Plan(NamedTuple):
     @property
     def is_one_attempt(self) -> bool:
         """If all goes well, its run is a single attempt on the device, with no time limit to count."""
-        step, *more = self.graph.steps.values()
+        step, more = next(iter(self.graph.steps.values())), len(self.graph.steps) > 1
         before_or_after = self.has_preconditions or self.evaluates or self.handlers or self.needs_clean_up
         return step.shape is Shape.PLAIN and not (
             more or before_or_after or self.timeout or self.selector or step.selector

@@ -191,6 +191,13 @@ class ActiveRuns:
         self._add(row, definition, _PLAIN_STATE)
         self._driver.adopt(run, self._now._replace(wall=run.spec.started_at), worker)
 
+    def take_out(self, row: RunRow, reason: str) -> None:
+        """End a queued run that will never start."""
+        turn = self._turn
+        runs.finish(self._store, row, Status.ABORTED, turn.now, reason)
+        turn.gave_up = True
+        turn.again_at(turn.now)
+
     def stop(self, run_id: str, stop: Stop) -> None:
         """It takes effect at the next `advance`."""
         if stop.status is Status.ABORTED:
@@ -319,7 +326,7 @@ class ActiveRuns:
         self._driver.cancel(run_state.open_attempts(self._store, row))
         at = run_state.interrupt_steps(self._store, row) or row.started_at or self._turn.now
         error = _("Sunup stopped while this run was active.")
-        end = RunEnd(row.id, Status.INTERRUPTED, at, error, stopped=bool(row.stop_requested), lost=True)
+        end = RunEnd(row.id, Status.INTERRUPTED, at, error, lost=True)
         self._record_end(row, self.definitions.of(row), end)
         if row.parent_id:
             self._driver.post(row.parent_id, end)
@@ -334,14 +341,20 @@ class ActiveRuns:
         self._record_end(row, active.definition, end)
 
     def _record_end(self, row: RunRow, definition: Definition | None, end: RunEnd) -> None:
-        row, delay = runs.finish(self._store, row, end.status, end.at, end.error, end.ending), None
-        if definition and not (end.stopped or row.parent_id):
-            delay = admission.retry_delay(definition.outline, row.status, row.attempt)
-            if delay is None and row.status is Status.INTERRUPTED and row.scheduled_for is not None:
-                paused = row.workflow_id in pauses.paused_ids(self._store)
-                delay = None if paused else admission.restart_delay(definition.outline, row.attempt)
-        if delay is not None and runs.is_stop_requested(self._store, row):  # it ended before it could be told
-            delay = None
+        row = runs.finish(self._store, row, end.status, end.at, end.error, end.ending)
+        delay = (
+            self._retry_delay(row, definition.outline)
+            if definition and not (end.stopped or row.parent_id)
+            else None
+        )
         if delay is not None:
             runs.enqueue_retry(self._store, row, self._turn.now, attempt=row.attempt + 1, delay=delay)
         self._turn.ended.append(Ended(row, will_retry=delay is not None))
+
+    def _retry_delay(self, row: RunRow, workflow: Outline) -> float | None:
+        """None if it isn't tried again. The store knows of a cancel that came too late to reach the run."""
+        delay = admission.retry_delay(workflow, row.status, row.attempt)
+        if delay is None and row.status is Status.INTERRUPTED and row.scheduled_for is not None:
+            paused = row.workflow_id in pauses.paused_ids(self._store)
+            delay = None if paused else admission.restart_delay(workflow, row.attempt)
+        return None if delay is None or runs.is_stop_requested(self._store, row) else delay

@@ -2,7 +2,7 @@
 
 from sunup.i18n import _
 from sunup.rules import admission
-from sunup.rules.runs import Status, Trigger, Wait
+from sunup.rules.runs import Trigger, Wait
 from sunup.scheduler import backlog
 from sunup.scheduler.engine import Engine
 from sunup.scheduler.engine_state import SchedulerState
@@ -82,7 +82,9 @@ class Dispatcher:
         if run.definition_id and not (definition and definition.id == run.definition_id):
             definition = self._shared.running.definitions.of(run)
         if definition is None and run.definition_id:
-            self._give_up(turn, run, _("The definition that it was to go on with can no longer be read."))
+            self._shared.running.take_out(
+                run, _("The definition that it was to go on with can no longer be read.")
+            )
             return False
         wait = self._waits_for(turn, run, loaded, definition.outline) if definition else Wait.HELD
         self._say_what_it_waits_for(run, loaded, wait, blocked)
@@ -153,9 +155,4 @@ class Dispatcher:
         if named == run.workflow_id and not engine.files.is_gone(run):
             engine.files_changed(turn)
         else:
-            self._give_up(turn, run, _("The workflow was deleted before this run could start."))
-
-    def _give_up(self, turn: Turn, run: RunRow, reason: str) -> None:
-        runs.finish(self._shared.store, run, Status.ABORTED, turn.now, reason)
-        turn.gave_up = True
-        turn.again_at(turn.now)
+            shared.running.take_out(run, _("The workflow was deleted before this run could start."))

@@ -163,13 +163,11 @@ class ProjectEngines:
         engine = self.by_project.get(run.project)
         if run.status is Status.RUNNING:
             return True
-        if not (engine and engine.state.active and run.queue) or self.prefetcher.holds(
-            run.project, run.queue
-        ):
+        if not (engine and engine.state.active and run.queue):
             return False
-        return self.shared.running.places_taken(run.project, run.queue) < engine.state.settings.queue_size(
-            run.queue
-        )
+        taken = self.shared.running.places_taken(run.project, run.queue)
+        size = engine.state.settings.queue_size(run.queue)
+        return taken < size and not self.prefetcher.holds(run.project, run.queue)
 
     def dispatch(self, turn: Turn) -> None:
         self.prefetcher.note_ended(turn)

@@ -13,7 +13,7 @@ from functools import partial
 from msgspec import Struct
 
 from sunup.i18n import _
-from sunup.rules.runs import Status, Trigger
+from sunup.rules.runs import Trigger
 from sunup.runs import starting
 from sunup.runs.attempts import Attempt, Outcome, Prefetch, Result, Transport, prefetch_key, run_of
 from sunup.scheduler import run_specs
@@ -100,9 +100,7 @@ class Prefetcher:
         line.recalled = True
         runs.take_back(self._store, run)
         if runs.is_stop_requested(self._store, run):
-            runs.finish(self._store, run, Status.ABORTED, turn.now, _("Cancelled."))
-            turn.gave_up = True
-            turn.again_at(turn.now)
+            self._running.take_out(run, _("Cancelled."))
 
     def top_up(self, turn: Turn, engine: Engine, name: str) -> None:
         """Let the worker go on with the runs that it holds, and give it the next ones."""

@@ -129,7 +129,8 @@ def page(
     rows = history.page(context.store, wanted, limit, before)
     if any(row.status is Status.RUNNING or row.prefetched_by for row in rows) and daemon_died(context):
         # Read again, in case they ended well just before it went.
-        rows = [_cut_off(context, row) for row in history.page(context.store, wanted, limit, before)]
+        rows = _with_starts(context, history.page(context.store, wanted, limit, before))
+        rows = [_cut_off(context, row) for row in rows]
     return with_waits(context, rows)
 
 
@@ -138,12 +139,23 @@ def daemon_died(context: Context) -> bool:
     return context.home.lock.exists() and presence.find(context.home) is None
 
 
-def _cut_off(context: Context, row: RunRow) -> RunRow:
-    """A run outlives the daemon, but not its worker. One that was prefetched may have begun."""
-    from sunup.worker.transports.local import lost_attempts, prefetched_start
+def _with_starts(context: Context, rows: list[RunRow]) -> list[RunRow]:
+    """A prefetched run may have begun without the daemon hearing of it."""
+    from sunup.worker.transports.local import prefetched_starts
 
-    if row.prefetched_by and (began := prefetched_start(context.home, row.prefetched_by, row.id)):
-        row = row._replace(status=Status.RUNNING, started_at=began)
+    starts = prefetched_starts(context.home) if any(row.prefetched_by for row in rows) else {}
+    return [
+        row._replace(status=Status.RUNNING, started_at=starts[row.id])
+        if row.prefetched_by and row.id in starts
+        else row
+        for row in rows
+    ]
+
+
+def _cut_off(context: Context, row: RunRow) -> RunRow:
+    """A run outlives the daemon, but not its worker."""
+    from sunup.worker.transports.local import lost_attempts
+
     attempts = run_state.open_attempts(context.store, row) if row.status is Status.RUNNING else {}
     if not (lost := lost_attempts(context.home, attempts) if attempts else {}):
         return row

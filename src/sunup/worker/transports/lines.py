@@ -22,9 +22,8 @@ class _Line:
     def __init__(self, order: Prefetch) -> None:
         self.order = order  # the latest
         self.held: deque[_Held] = deque()
-        self.departed: set[str] = (
-            set()
-        )  # the keys of those that started or went back, until that is on record
+        # The keys of those that started or went back, until that is on record.
+        self.departed: set[str] = set()
 
     def free_places(self, results: Mapping[str, Result]) -> int:
         taken = sum(not _ends_its_run(results.get(key)) for key in self.departed.union(self.order.busy))

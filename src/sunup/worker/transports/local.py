@@ -22,17 +22,7 @@ from sunup.host.channel import Channel, FrameKind
 from sunup.host.clock import Clock, SystemClock
 from sunup.host.presence import LOOPBACK
 from sunup.i18n import _
-from sunup.runs.attempts import (
-    REMOTE,
-    Attempt,
-    Outcome,
-    Prefetch,
-    Result,
-    RunSpec,
-    WorkflowText,
-    prefetch_key,
-    run_of,
-)
+from sunup.runs.attempts import REMOTE, Attempt, Outcome, Prefetch, Result, RunSpec, WorkflowText, run_of
 from sunup.runs.encoding import decode, encode
 from sunup.worker.settings import WorkerSettings
 from sunup.worker.transports import journal
@@ -304,10 +294,14 @@ def lost_attempts(home: Home, attempts: Mapping[str, str]) -> dict[str, float]:
     return {fate.key: fate.at for fate in fates if fate.outcome is Outcome.LOST}
 
 
-def prefetched_start(home: Home, worker_id: str, run_id: str) -> float | None:
-    """For when no scheduler is running: when that worker started the run, if it did."""
-    result = journal.read(home, worker_id, "").results.get(prefetch_key(run_id))
-    return result.started_at if result and result.outcome is not Outcome.UNSTARTED else None
+def prefetched_starts(home: Home) -> dict[str, float]:
+    """For when no scheduler is running: when workers started the runs that they held, by run id."""
+    results = (result for found in _journals(home).values() for result in found.results.values())
+    return {
+        run_of(result.key): result.started_at
+        for result in results
+        if result.started_at and result.outcome is not Outcome.UNSTARTED
+    }
 
 
 def is_under_way(home: Home, attempts: Mapping[str, str]) -> bool:

@@ -98,8 +98,7 @@ class WorkerServer:
             if channel is self._scheduler:
                 self._scheduler = None
                 self._advance()
-                self._journal.sync()
-                self._leave_if_done()
+                self._journal.sync()  # it may never have committed what it was sent
 
     def _obey(self, channel: Channel, orders: Orders) -> None:
         if self._leaving.is_set():
