@@ -1,4 +1,4 @@
-"""The run's state machine: set-up, steps, handlers, and the status that they add up to.
+"""The run's state machine: what each event does to a run.
 
 `begin`, `resume` and `advance` read no clock and touch no file. They change the run that they are given, in
 place so that the cost is that of the change, and return what to write, start, stop and wait for.
@@ -10,16 +10,13 @@ from typing import NamedTuple
 import msgspec
 
 from sunup.i18n import _
-from sunup.rules.runs import EndCause, Status, StepStatus
-from sunup.runs import parking, steps, waits
+from sunup.rules.runs import EndCause, Status
+from sunup.runs import parking, phases, steps, waits
 from sunup.runs.attempts import Job, Outcome, Result
 from sunup.runs.graph import failure_of
 from sunup.runs.run import Activity, Effects, Now, Run, RunEnd, Stop
 from sunup.runs.state import Conclusion, ItemRecord, Node, Phase, Place, Reply, StepRecord
 from sunup.runs.submitting import submit
-
-_LATE_HANDLER_SEC = 300  # after a stop or a timeout, nothing else would end a handler that hangs
-_PARAM = "param "
 
 
 class Due(NamedTuple):
@@ -50,28 +47,17 @@ Event = Result | Stop | Due | Called | RunEnd | Reply | ChildActivity | Admitted
 
 def begin(run: Run, now: Now) -> Effects:
     """For a run that `starting.new_run` has made. It never ends here."""
-    run.now, state = now, run.state
+    run.now = now
     run.effects = Effects(dict(run.rows), dict(run.memos))
-    _refresh_spec(run)
-    _set_deadline(run, run.plan.timeout)
-    if (
-        run.plan.has_preconditions
-        or run.plan.evaluates
-        or state.selector
-        or state.earlier_id
-        or state.conclusion
-    ):
-        state.phase = Phase.SET_UP
-        submit(run, state, Job.SET_UP)
-    else:
-        _enter_init(run)
+    phases.refresh_spec(run)
+    phases.begin(run)
     return _settle(run)
 
 
 def resume(run: Run) -> Effects:
     """For a run that was read from the store: what it was waiting for. Nothing changes."""
     effects, state = Effects(), run.state
-    _refresh_spec(run)
+    phases.refresh_spec(run)
     effects.cancels = [node.key_in(run.id) for node in run.attempting() if node.halting]
     effects.calls = [item for item in run.children.values() if not item.called]
     effects.timers = [(at, 0) for at in (state.deadline, state.next_start_at) if at is not None]
@@ -106,8 +92,8 @@ def _settle(run: Run) -> Effects:
     if run.waits:
         waits.rewind_sent_back(run)
     steps.settle(run)
-    while _phase_is_over(run):
-        _NEXT[run.state.phase](run)
+    while phases.is_over(run):
+        phases.enter_next(run)
         steps.settle(run)
     if parking.concerns(run) and not run.effects.end:
         busy = parking.is_busy(run) or waits.announce(run)
@@ -116,19 +102,6 @@ def _settle(run: Run) -> Effects:
             return _settle(run)
         parking.review(run, busy=busy)
     return run.effects
-
-
-def _refresh_spec(run: Run) -> None:
-    evaluated = {
-        key.removeprefix(_PARAM): value for key, value in run.memos.items() if key.startswith(_PARAM)
-    }
-    outputs = {
-        variable: step.output
-        for step in run.handlers.values()
-        if (variable := run.plan_of(step).output) and step.output is not None
-    }
-    if evaluated or outputs:
-        run.spec = msgspec.structs.replace(run.spec, evaluated=evaluated, handler_outputs=outputs)
 
 
 # Events.
@@ -201,8 +174,8 @@ def _take_set_up(run: Run, result: Result) -> None:
     state = run.state
     state.halting = False
     for name, value in result.evaluated.items():
-        run.remember(_PARAM + name, value)
-    _refresh_spec(run)
+        run.remember(phases.PARAM + name, value)
+    phases.refresh_spec(run)
     # If it was cut short before all its parameters were worked out, no handler could have them.
     has_params = bool(result.evaluated) or not run.plan.evaluates
     cut_short = result.outcome not in (Outcome.SUCCEEDED, Outcome.UNMET, Outcome.FAILED)
@@ -263,157 +236,3 @@ def _halt(run: Run) -> None:
             steps.halt_step(run, run.handlers["wait"])
     elif state.handler:
         steps.halt_step(run, run.handlers[state.handler])
-
-
-# Phases.
-
-
-def _phase_is_over(run: Run) -> bool:
-    state = run.state
-    if state.phase is Phase.DONE or state.job:
-        return False
-    if state.phase is Phase.STEPS:
-        announcing = "wait" in run.handlers and run.handlers["wait"].status.under_way
-        over = run.graph.done and not announcing
-    else:
-        over = not (state.handler and run.handlers[state.handler].status.under_way)
-    return over and (not run.plan.handlers or run.may_work())
-
-
-def _goes_on(run: Run) -> bool:
-    return not (run.state.conclusion or run.state.stop or run.state.timed_out)
-
-
-def _set_deadline(run: Run, seconds: float) -> None:
-    run.state.deadline = run.now.awake + seconds if seconds else None
-    if run.state.deadline is not None:
-        run.effects.timers.append((run.state.deadline, 0))
-
-
-def _enter_init(run: Run) -> None:
-    run.state.phase = Phase.INIT
-    if _goes_on(run):
-        _start_handler(run, "init")
-
-
-def _enter_steps(run: Run) -> None:
-    state = run.state
-    if failure := _end_handler(run):
-        state.conclusion = failure
-    state.phase = Phase.STEPS
-    if _goes_on(run):
-        run.unsettled.append(run.graph)
-    else:
-        steps.halt_graph(run, run.graph)
-
-
-def _enter_outcome(run: Run) -> None:
-    state = run.state
-    state.conclusion = state.conclusion or _conclusion_of_steps(run)
-    state.phase, status = Phase.OUTCOME, state.conclusion.status
-    was_stopped = state.stop and state.stop.status is not Status.FAILED  # so no retry follows
-    if status.good:
-        _start_last_handler(run, "success")
-    elif status not in (Status.FAILED, Status.REJECTED) and not state.given_up:
-        _start_last_handler(run, "abort")
-    elif state.given_up or was_stopped or status is Status.REJECTED or not state.will_retry:
-        _start_last_handler(run, "failure")
-
-
-def _conclusion_of_steps(run: Run) -> Conclusion:
-    state = run.state
-    if state.stop and not run.graph.all_went_well:
-        return state.stop
-    if state.timed_out and not state.stop:
-        error = _("The run took longer than its limit of {seconds} s.", seconds=run.plan.timeout)
-        return Conclusion(Status.FAILED, error, EndCause.TIMED_OUT)
-    return run.graph.add_up()
-
-
-def _enter_exit(run: Run) -> None:
-    _end_last_handler(run)
-    run.state.phase = Phase.EXIT
-    if not run.state.given_up:  # the attempt that failed has run it
-        _start_last_handler(run, "exit")
-
-
-def _enter_clean_up(run: Run) -> None:
-    _end_last_handler(run)
-    state = run.state
-    state.phase = Phase.CLEAN_UP
-    if state.lost_at is not None or (state.set_up and run.plan.needs_clean_up):
-        submit(run, state, Job.CLEAN_UP)
-
-
-def _end(run: Run) -> None:
-    state = run.state
-    state.phase, conclusion = Phase.DONE, state.conclusion
-    assert conclusion
-    if state.lost_at is not None:
-        conclusion = Conclusion(Status.INTERRUPTED, _("Sunup stopped while this run was active."))
-    run.effects.end = RunEnd(
-        run.id,
-        conclusion.status,
-        state.lost_at or _ended_at(run),
-        conclusion.error,
-        run.graph.outputs(),
-        stopped=state.stop is not None and state.stop.status is Status.ABORTED,
-        lost=state.lost_at is not None,
-        ending=conclusion.ending,
-    )
-
-
-def _ended_at(run: Run) -> float:
-    """When its last step ended, which may be long before a scheduler heard of it."""
-    if run.state.stop or run.state.timed_out:
-        return run.now.wall
-    ends = (step.finished_at or 0 for step in (*run.graph.steps.values(), *run.handlers.values()))
-    last = max(ends)
-    return last if last >= run.spec.started_at else run.now.wall
-
-
-_NEXT = {
-    Phase.SET_UP: _enter_init,
-    Phase.INIT: _enter_steps,
-    Phase.STEPS: _enter_outcome,
-    Phase.OUTCOME: _enter_exit,
-    Phase.EXIT: _enter_clean_up,
-    Phase.CLEAN_UP: _end,
-}
-
-
-# Handlers.
-
-
-def _start_handler(run: Run, key: str) -> None:
-    if plan := run.plan.handlers.get(key):
-        run.state.handler = key
-        run.handlers[key] = StepRecord(plan.name, handler=key, number=run.new_number())
-        steps.start(run, run.handlers[key])
-
-
-def _start_last_handler(run: Run, key: str) -> None:
-    state, plan = run.state, run.plan.handlers.get(key)
-    if plan and state.set_up and not state.skips_handlers:
-        late = state.stop or state.timed_out or state.given_up
-        _set_deadline(run, _LATE_HANDLER_SEC if late and not plan.timeout else 0)
-        _start_handler(run, key)
-
-
-def _end_handler(run: Run) -> Conclusion | None:
-    """How it failed, if it did."""
-    key, run.state.handler = run.state.handler, ""
-    if not key:
-        return None
-    _refresh_spec(run)
-    step = run.handlers[key]
-    failed = step.status is StepStatus.FAILED and not step.covered
-    return Conclusion(Status.FAILED, failure_of(step)) if failed else None
-
-
-def _end_last_handler(run: Run) -> None:
-    state = run.state
-    cut_short = state.handler and run.handlers[state.handler].status is run.stopped_as
-    failure = _end_handler(run) or (state.stop if cut_short else None)
-    if failure and state.conclusion and state.conclusion.status is Status.SUCCEEDED:
-        state.conclusion = failure
