@@ -6,7 +6,7 @@ from sunup.actions.authoring.editor import blank_text
 from sunup.actions.authoring.form.draft import FormDraft
 from sunup.actions.authoring.form.edits import apply_edits
 from sunup.actions.authoring.form.offers import offers_for
-from sunup.actions.authoring.form.steps import kinds_of_step
+from sunup.actions.authoring.form.step_kinds import kinds_of_step
 from sunup.workflow.yaml.editing import Document
 from tests.support.editing import edited, form_edit
 from tests.support.workflow_files import workflow_of

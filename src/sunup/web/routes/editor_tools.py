@@ -15,7 +15,8 @@ from pydantic import BaseModel, Field
 from sunup.actions.authoring import folders, step_trial
 from sunup.actions.authoring.form.draft import FormDraft
 from sunup.actions.authoring.form.offers import offers_for
-from sunup.actions.authoring.form.steps import FormStep, FormSteps, kinds_of_step
+from sunup.actions.authoring.form.step_kinds import kinds_of_step
+from sunup.actions.authoring.form.steps import FormStep, FormSteps
 from sunup.actions.project import secrets
 from sunup.actions.running.trial import Trial
 from sunup.i18n import LazyText

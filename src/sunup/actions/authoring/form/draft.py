@@ -6,7 +6,8 @@ from typing import Any, Self
 
 from sunup.actions.authoring.form.models import FormGroup, FormNamedRows, FormRows, field_part, written_key
 from sunup.actions.authoring.form.parts import FormPart, append, mismatch
-from sunup.actions.authoring.form.steps import CONDITIONS, VARIABLES, FormStep, FormSteps, new_step
+from sunup.actions.authoring.form.step_kinds import new_step
+from sunup.actions.authoring.form.steps import CONDITIONS, VARIABLES, FormStep, FormSteps
 from sunup.i18n import LazyText
 from sunup.workflow.inputs import Param
 from sunup.workflow.mistakes import Mistake

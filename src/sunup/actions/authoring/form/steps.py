@@ -8,16 +8,15 @@ from functools import cached_property
 from typing import Any
 
 from sunup.actions.authoring.form.models import FormGroup, as_part, field_part, is_given, written_key
-from sunup.actions.authoring.form.parts import FormLines, FormPart, FormValue, append, mismatch, rearranged
+from sunup.actions.authoring.form.parts import FormLines, FormPart, FormValue, append, rearranged
+from sunup.actions.authoring.form.step_kinds import APPROVAL, model_of, new_step
 from sunup.errors import Refused
 from sunup.i18n import LazyText, _
-from sunup.workflow.builtin import RunFields
 from sunup.workflow.fields import Section, as_list
 from sunup.workflow.legacy_syntax import todays_step
 from sunup.workflow.mistakes import KeyPath
 from sunup.workflow.model import Foreach, Step
 from sunup.workflow.shown import Shown
-from sunup.workflow.step_reading import ACTIONS, action_model
 from sunup.workflow.values import RESERVED_IDS
 from sunup.workflow.yaml.editing import Document
 from sunup.workflow.yaml.scalars import is_null
@@ -28,8 +27,6 @@ VARIABLES = Shown(LazyText("Variables"), widget="pairs", add=LazyText("Add a var
 
 _COMMAND = Shown(LazyText("Command"), widget="code")
 _COMMAND_LIST = Shown(LazyText("Commands"), widget="code")
-# Offered as a kind of its own: a step that does nothing, and then waits.
-_APPROVAL = Shown(LazyText("Ask for approval"), LazyText("Go on only once someone agrees."))
 _ITEMS = Shown(LazyText("Items"), LazyText("One a line, or a value that holds a list."))
 # A step's own keys, in the order in which they are written.
 _OF_ANY_STEP = {
@@ -44,30 +41,6 @@ _OF_ANY_STEP = {
 }
 _NOT_FOR_A_TASK = ("output", "approval", "timeout_sec", "retry_policy")
 _COMMAND_KEYS = ("run", "command", "script")
-
-
-def kinds_of_step() -> dict[str, Shown]:
-    """Each kind's title and summary, by its action."""
-    kinds = {action: _model_of(action).SHOWN for action in ("run", *ACTIONS, "foreach")}
-    return kinds | {"approval": _APPROVAL}
-
-
-def _model_of(action: str) -> type[Section]:
-    model = {"run": RunFields, "foreach": Foreach}.get(action) or action_model(action)
-    return model if model and issubclass(model, Section) else Section
-
-
-def new_step(action: str) -> dict[str, Any]:
-    if action == "run":
-        return {"run": ""}
-    if action == "foreach":
-        return {"foreach": {"items": [], "steps": []}}
-    if action == "approval":
-        return {"action": "noop", "approval": {}}
-    if action not in ACTIONS:
-        raise mismatch()
-    fields = FormGroup(None, "", (), {}, required=True, model=_model_of(action)).start()
-    return {"action": action} | ({"with": fields} if fields else {})
 
 
 def identifier(words: str) -> str:
@@ -102,11 +75,11 @@ class FormStep(FormPart):
 
     @property
     def model(self) -> type[Section]:
-        return _model_of(self.action)
+        return model_of(self.action)
 
     @property
     def kind_title(self) -> str:
-        return str((_APPROVAL if self._kind == "approval" else self.model.SHOWN).label or self.action)
+        return str((APPROVAL if self._kind == "approval" else self.model.SHOWN).label or self.action)
 
     @property
     def _kind(self) -> str:
