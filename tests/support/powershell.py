@@ -12,6 +12,8 @@ from tests.support.programs import require, unavailable
 
 _SETTINGS = (
     "DOTNET_EnableWriteXorExecute=0",  # the emulator can't follow code that is mapped twice
+    # QEMU 7.2 misaligns the stack of signal handlers, which crashes the one that pauses a thread for the collector.
+    "DOTNET_INTERNAL_ThreadSuspendInjection=0",
     "DOTNET_TC_CallCounting=0",  # so no thread compiles again, and patches, code that another is running
     "DOTNET_gcConcurrent=0",
     "DOTNET_GCHeapHardLimit=0x20000000",
@@ -42,7 +44,7 @@ def program():
         (folder / "pwsh").write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         (folder / "pwsh").chmod(0o755)
 
-    return str(rigs.cached("powershell-2", build) / "pwsh")
+    return str(rigs.cached("powershell-3", build) / "pwsh")
 
 
 if __name__ == "__main__":

@@ -124,3 +124,14 @@ def test_a_precondition_whose_program_is_missing_gives_no_answer(stage):
     assert played.statuses == {"met": "succeeded", "asked": "skipped"}
     played = stage.run({"shell": powershell.program(), "steps": steps[:1]})
     assert (played.status, "exit code 127" in played.error) == ("failed", True)
+
+
+def test_the_rig_survives_collecting_garbage_while_another_thread_computes():
+    """Any script may meet this by chance, so an emulator that can't take it fails the tests above now and then."""
+    script = """
+        $busy = [powershell]::Create().AddScript('while ($true) { $n++ }').BeginInvoke()
+        1..100 | ForEach-Object { [GC]::Collect(0); [Threading.Thread]::Sleep(5) }
+        [Environment]::Exit(7)
+    """
+    ended = subprocess.run([powershell.program(), "-NoProfile", "-Command", script], check=False)
+    assert ended.returncode == 7
