@@ -209,6 +209,21 @@ def test_a_run_can_be_cancelled_while_its_start_is_being_flushed(worker_with, tm
     asyncio.run(go())
 
 
+def test_the_name_of_the_journal_is_flushed_too_and_again_when_it_is_written_anew(tmp_path, monkeypatch):
+    """A flush of a file alone doesn't make its name outlast a power cut."""
+    home, flushed = Home(tmp_path), []
+    monkeypatch.setattr(journal, "flush_folder", flushed.append)
+    journal.folder(home).mkdir()
+    address = journal.WorkerAddress(journal.PROTOCOL, pid=1, started=None, port=1, key="")
+    writer = journal.JournalWriter(journal.path_of(home, "worker"), address)
+    assert (writer.sync(), writer.sync()) == (True, True)
+    assert flushed == [journal.folder(home), home.root]
+    writer.behind = True
+    writer.catch_up(now=1)
+    writer.close()
+    assert flushed[2:] == [journal.folder(home)]
+
+
 def test_after_a_power_cut_a_run_is_in_doubt_only_if_the_journal_is_gone(tmp_path):
     home, key = Home(tmp_path), prefetch_key("run")
     assert journal.read(home, "worker-earlier", "now").fate_of(key).outcome is Outcome.LOST
